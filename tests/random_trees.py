@@ -1,0 +1,110 @@
+"""Seeded random trees with awkward names, values and thresholds, for property tests."""
+
+import random
+from itertools import pairwise
+
+from treecompile.tree import HIGHEST, LOWEST, Among, Branch, Column, Cut, Kind, Leaf, Range, Rule, Split, Tree
+from treecompile.tree.columns import day_number
+from treecompile.tree.nodes import leaf_paths
+
+HOSTILE = [
+    "it's", 'say "hi"', "back\\slash", "ends\\", "two\nlines", "cr\rhere", "tab\there", "100%", "%s", "${x}",
+    "-- note", "*/ /*", "{{ 7 }}", "{% if %}", "select", "user", "`tick`", "[a]", "a;b", "?", ":name", '"""',
+    "<b>&amp;</script>", "café", "Straße", "strasse", "中文", "مرحبا", "😀", "😁", "a\u2028b", "AND", "x, y",
+    "=1+1", "#1", "missing", "a = b", "(none)", "\\u0041",
+]  # fmt: skip
+PLAIN = ["red", "Red", "green", "blue", "dark blue", "NA", "x1", "5more", "007", "<=50K"]
+NAMES = ["age", "petal width (cm)", "Income", "a.b", "order", "class", "row", "prediction", "x", "2nd"]
+THRESHOLDS = [0, 1, -1, 0.1, 2.45, 35, 103.664161, 1e-7, 0.30000000000000004, 2.0**53, 1e22, -273.15, 1.5e9]
+
+
+def random_columns(rng, hostile=False):
+    words = PLAIN + HOSTILE * hostile
+    names = iter(rng.sample(NAMES + HOSTILE * hostile, 7))
+    colours = tuple(sorted(rng.sample(words, 6)))
+    return [
+        Column(next(names), Kind.NUMBER),
+        Column(next(names), Kind.NUMBER, markers=rng.choice([(), ("NA",), ("-999", "none")])),
+        Column(next(names), Kind.DATE),
+        Column(next(names), Kind.BOOLEAN, rng.choice([("false", "true"), ("No", "Yes")])),
+        Column(next(names), Kind.CATEGORY, colours, spellings={"OTHER SPELLING": colours[0]}),
+        Column(next(names), Kind.CATEGORY, tuple(sorted(rng.sample(words, 3))), markers=("unknown",)),
+        Column(next(names), Kind.CATEGORY, ("-1", "0", "1", "10", "2")),
+    ]
+
+
+def random_conditions(rng, column):
+    """Conditions that part a column's values: two, or now and then more."""
+    ways = rng.choice([2, 2, 2, 3])
+    if column.kind.is_ordered:
+        if rng.random() < 0.1:
+            return [Range(), Range.only_missing()]
+        if column.kind is Kind.DATE:
+            cuts = {Cut(day_number("2024-01-01") + rng.randrange(800), after=False) for _ in range(ways - 1)}
+        else:
+            choices = [*THRESHOLDS, *(round(rng.uniform(-50, 150), rng.randrange(4)) for _ in range(20))]
+            cuts = {Cut(float(rng.choice(choices)), rng.random() < 0.8) for _ in range(ways - 1)}
+        spans = list(pairwise([LOWEST, *sorted(cuts), HIGHEST]))
+        if rng.random() < 0.1:
+            return [*(Range(low, high) for low, high in spans), Range.only_missing()]
+        missing = rng.randrange(len(spans))
+        return [Range(low, high, i == missing) for i, (low, high) in enumerate(spans)]
+    if rng.random() < 0.1:
+        return [Among(negated=True), Among(missing=True)]
+    shuffled = rng.sample(column.categories, len(column.categories))
+    ends = sorted(rng.sample(range(1, len(shuffled) + 1), ways - 1))
+    groups = [(frozenset(shuffled[start:end]), False) for start, end in pairwise([0, *ends])]
+    groups.insert(rng.randrange(ways), (frozenset(shuffled[: ends[-1]]), True))
+    missing = rng.randrange(ways)
+    return [Among(values, negated, i == missing) for i, (values, negated) in enumerate(groups)]
+
+
+def random_tree(seed, leaves=12, hostile=False):
+    """A tree of about this many leaves, each of which some row can reach."""
+    rng = random.Random(seed)
+    columns = random_columns(rng, hostile)
+    nodes, open_leaves = [None], [(0, {})]
+    while len(open_leaves) < leaves:
+        place = rng.randrange(len(open_leaves))
+        index, path = open_leaves[place]
+        column = rng.choice(columns)
+        conditions = random_conditions(rng, column)
+        merged = [path.get(column, condition) & condition for condition in conditions]
+        if all(condition.has_values or condition.missing for condition in merged):
+            children = range(len(nodes), len(nodes) + len(conditions))
+            nodes[index] = Split(column, tuple(map(Branch, conditions, children)))
+            nodes += [None] * len(conditions)
+            open_leaves[place : place + 1] = [
+                (child, {**path, column: condition})
+                for child, condition in zip(children, merged, strict=True)
+            ]
+    words = tuple(sorted(rng.sample(PLAIN + HOSTILE * hostile, 3)))
+    return with_random_rules(rng, nodes, rng.choice([words, words, (-1, 2, 10), (False, True)]))
+
+
+def chain(depth, columns=3):
+    """A tree in which each split has a leaf on one side and the rest of the chain on the other."""
+    numbers = [Column(f"x{i}", Kind.NUMBER) for i in range(columns)]
+    nodes = []
+    for level in range(depth):
+        cut = Cut(level + 0.5)
+        below, above = Range(high=cut), Range(low=cut, missing=True)
+        branches = (Branch(below, 2 * level + 1), Branch(above, 2 * level + 2))
+        nodes += [Split(numbers[level % columns], branches), None]
+    return with_random_rules(random.Random(depth), [*nodes, None], ("a", "b", "c"))
+
+
+def with_random_rules(rng, nodes, classes):
+    """A tree of these nodes, with a leaf and a rule in place of each None."""
+    nodes = [node or Leaf(0) for node in nodes]
+    rules = []
+    for index, tests in list(leaf_paths(nodes)):
+        counts = tuple(rng.randint(1, 60) for _ in classes)
+        nodes[index] = Leaf(len(rules))
+        label = classes[counts.index(max(counts))]
+        rules.append(Rule(len(rules) + 1, tests, label, counts, tuple(map(float, counts))))
+    if isinstance(classes[0], bool):
+        target = Column("outcome", Kind.BOOLEAN, ("false", "true"))
+    else:
+        target = Column("outcome", Kind.CATEGORY, tuple(map(str, classes)))
+    return Tree(target, classes, tuple(nodes), tuple(rules))

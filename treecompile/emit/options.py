@@ -21,3 +21,4 @@ class Options:
     table: str | None = None
     rename: Mapping[str, str] = field(default_factory=dict)
     monitor: bool = False
+    name: str | None = None  # of the Java class, or the prefix of the C header's names

@@ -1,0 +1,194 @@
+"""The options that commands share. Each group reaches a command as one ready object:
+
+def command(data: Data, settings: Learning, reading: Reading, output: Output = None) -> None: ...
+"""
+
+import csv
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from treecompile.cli.groups import Group
+from treecompile.data.options import ReadOptions
+from treecompile.emit.options import Options, Returns, Unknown
+from treecompile.errors import InputError
+from treecompile.learners.settings import Algorithm, Criterion, Objective, Settings
+from treecompile.remote.options import RemoteOptions
+
+
+def _option(panel: str, name: str, metavar: str | None, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+def _learns(name: str, metavar: str | None, text: str) -> Any:
+    return _option("Learning", name, metavar, text)
+
+
+def _reads(name: str, metavar: str | None, text: str) -> Any:
+    return _option("Reading", name, metavar, text)
+
+
+ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A .json model or a .rules file.")]
+Data = Annotated[str, typer.Argument(metavar="DATA", help="A table's file, or - for standard input.")]
+Output = Annotated[
+    Path | None,
+    typer.Option(
+        "-o", "--output", metavar="FILE", help="Write here, not to standard output.", rich_help_panel="Output"
+    ),
+]
+
+
+def _learning(
+    algorithm: Annotated[
+        Algorithm, _learns("--algorithm", "NAME", "compact (the default), id3, c45 or cart.")
+    ] = "compact",
+    criterion: Annotated[
+        Criterion | None, _learns("--criterion", "NAME", "Score splits by gain, gain-ratio or gini.")
+    ] = None,
+    max_depth: Annotated[
+        int | None, _learns("--max-depth", "N", "At most N tests on the way to a rule.")
+    ] = None,
+    max_rules: Annotated[int | None, _learns("--max-rules", "N", "The best tree of at most N rules.")] = None,
+    min_leaf: Annotated[int | None, _learns("--min-leaf", "N", "At least N rows in a rule.")] = None,
+    no_prune: Annotated[bool, _learns("--no-prune", None, "Fit the rows as closely as possible.")] = False,
+    class_weight: Annotated[
+        list[str] | None, _learns("--class-weight", "WEIGHT", "balanced, or LABEL=N for each class to weigh.")
+    ] = None,
+    objective: Annotated[
+        Objective,
+        _learns("--objective", "NAME", "label (the default), or probability to keep different rates apart."),
+    ] = "label",
+) -> Settings:
+    weights = _class_weight(class_weight or [])
+    return Settings(algorithm, criterion, max_depth, max_rules, min_leaf, not no_prune, weights, objective)
+
+
+def _class_weight(entries: list[str]) -> Literal["balanced"] | dict[str, float] | None:
+    if entries == ["balanced"]:
+        return "balanced"
+    weights = {}
+    for entry in entries:
+        label, _, weight = entry.rpartition("=")  # a label may hold "=", as in <=50K
+        try:
+            weights[label] = float(weight if label else "")
+        except ValueError:
+            raise InputError(
+                f"--class-weight takes either balanced, or LABEL=N once for each class; not {entry!r}."
+            ) from None
+    return weights or None
+
+
+def _file(
+    encoding: Annotated[
+        str | None, _reads("--encoding", "NAME", "The text encoding. Default: detected.")
+    ] = None,
+    sheet: Annotated[str | None, _reads("--sheet", "NAME", "The sheet of a workbook.")] = None,
+    names: Annotated[
+        str | None, _reads("--names", "A,B,C", "Column names, for a file with no header.")
+    ] = None,
+    missing: Annotated[
+        list[str] | None, _reads("--missing", "TEXT", "Text that means a missing value. Repeatable.")
+    ] = None,
+) -> ReadOptions:
+    header = tuple(next(csv.reader([names]))) if names else ()
+    return ReadOptions(encoding=encoding, sheet=sheet, names=header, missing=tuple(missing or ()))
+
+
+# How a file is opened: all that a command needs if a model says what the columns are.
+FileReading = Annotated[ReadOptions, Group(_file)]
+
+
+def _labelled(
+    file: FileReading,
+    target: Annotated[
+        str | None, _learns("--target", "COLUMN", "What to predict. Default: the last column.")
+    ] = None,
+    weight: Annotated[str | None, _learns("--weight", "COLUMN", "The column of row weights.")] = None,
+) -> ReadOptions:
+    return replace(file, target=target, weight=weight)
+
+
+# The same, with --target and --weight: for labelled rows that a model is scored or counted on.
+LabelledReading = Annotated[ReadOptions, Group(_labelled)]
+
+
+def _columns(
+    ignore: Annotated[
+        list[str] | None, _reads("--ignore", "COLUMN", "Leave a column out. Repeatable.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        _reads("--keep", "COLUMN", "Use a column that looks like an identifier. Repeatable."),
+    ] = None,
+    categorical: Annotated[
+        list[str] | None, _reads("--categorical", "COLUMN", "Read a column as categories. Repeatable.")
+    ] = None,
+) -> ReadOptions:
+    return ReadOptions(
+        ignore=tuple(ignore or ()), keep=tuple(keep or ()), categorical=tuple(categorical or ())
+    )
+
+
+# The reading options that only learning heeds.
+ColumnChoice = Annotated[ReadOptions, Group(_columns)]
+
+
+def _reading(labelled: LabelledReading, chosen: ColumnChoice) -> ReadOptions:
+    return replace(labelled, ignore=chosen.ignore, keep=chosen.keep, categorical=chosen.categorical)
+
+
+def _database(
+    from_table: Annotated[
+        str | None, _reads("--from-table", "NAME", "The table to read at a database URL.")
+    ] = None,
+    query: Annotated[str | None, _reads("--query", "SQL", "A query to read instead of a table.")] = None,
+    memory: Annotated[
+        str | None, _reads("--memory", "SIZE", "Learn from a sample of data past this size, such as 2GB.")
+    ] = None,
+) -> RemoteOptions:
+    return RemoteOptions(from_table=from_table, query=query, memory=memory)
+
+
+def _answer(
+    returns: Annotated[
+        Returns, _option("Output", "--returns", "WHAT", "label (the default), rule or probability.")
+    ] = "label",
+    class_: Annotated[
+        str | None,
+        _option("Output", "--class", "LABEL", "Whose probability. Default: the predicted class's."),
+    ] = None,
+    unknown: Annotated[
+        Unknown,
+        _option("Output", "--unknown", "HOW", "Missing and unseen values: route (the default) or error."),
+    ] = "route",
+    dialect: Annotated[
+        str | None, _option("SQL", "--dialect", "NAME", "Such as postgres or mysql. Default: portable SQL.")
+    ] = None,
+    table: Annotated[
+        str | None, _option("SQL", "--table", "NAME", "A whole SELECT from this table, not a bare CASE.")
+    ] = None,
+    rename: Annotated[
+        list[str] | None,
+        _option("SQL", "--rename", "OLD=NEW", "A column's name in the database. Repeatable."),
+    ] = None,
+) -> Options:
+    renamed = dict(map(_renaming, rename or ()))
+    return Options(
+        returns=returns, class_=class_, unknown=unknown, dialect=dialect, table=table, rename=renamed
+    )
+
+
+def _renaming(entry: str) -> tuple[str, str]:
+    old, _, new = entry.rpartition("=")
+    if not old or not new:
+        raise InputError(f"--rename takes OLD=NEW, not {entry!r}.")
+    return old, new
+
+
+Learning = Annotated[Settings, Group(_learning)]
+Reading = Annotated[ReadOptions, Group(_reading)]
+Database = Annotated[RemoteOptions, Group(_database)]
+# What an artifact answers, and the names that its SQL uses.
+Compiling = Annotated[Options, Group(_answer)]

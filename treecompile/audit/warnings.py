@@ -1,0 +1,123 @@
+"""What to beware of in a tree. All of it comes from the rules' counts, so a saved model is enough."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from treecompile.tree import Split, Tree
+from treecompile.tree.totals import node_counts, own_weights
+
+# With fewer rows than this, even a rule that is always right may be wrong over a quarter of the time:
+# the 95% Wilson interval of 10 in 10 starts at 72%.
+THIN_ROWS = 10
+# A column is a likely leak if it alone leaves at most this share of the majority guess's mistakes.
+LEAK_MISTAKES = 0.01
+LISTED = 8
+
+
+class Caution(NamedTuple):
+    title: str
+    message: str  # whole without the title, and safe to print
+
+
+def summary_warnings(tree: Tree) -> list[Caution]:
+    """Those that deserve a line after every run."""
+    return [*likely_leak(tree), *no_better_than_majority(tree), *never_predicted(tree)]
+
+
+def all_warnings(tree: Tree) -> list[Caution]:
+    return [*summary_warnings(tree), *thin_rules(tree), *uncounted_rules(tree)]
+
+
+def likely_leak(tree: Tree) -> Iterator[Caution]:
+    """Whether the tests at the top of the tree, all on one column, give the target away."""
+    root, counts = tree.nodes[0], node_counts(tree)
+    if not isinstance(root, Split) or counts[0] is None:
+        return
+    pending, mistakes, groups = [0], 0, 0
+    while pending:
+        index = pending.pop()
+        node, here = tree.nodes[index], counts[index]
+        if here is None:
+            return
+        if isinstance(node, Split) and node.column.name == root.column.name:
+            pending += [branch.child for branch in node.branches]
+        else:
+            mistakes += sum(here) - max(here)
+            groups += 1
+    rows = sum(counts[0])
+    minority = rows - max(counts[0])
+    # A few rows, or many small groups, fall into line by chance.
+    if minority >= THIN_ROWS and rows >= THIN_ROWS * groups and mistakes <= LEAK_MISTAKES * minority:
+        yield Caution(
+            "Likely leak",
+            f"Column {root.column.name!r} alone gives {tree.target.name!r} away in {rows - mistakes:,} of "
+            f"{rows:,} rows: a likely leak. If it is only known after the outcome, leave it out with --ignore.",
+        )
+
+
+def no_better_than_majority(tree: Tree) -> Iterator[Caution]:
+    """Judged by weight, since whoever weights a class has chosen to give up plain accuracy."""
+    weights = [own for rule in tree.rules if (own := own_weights(rule)) is not None]
+    totals = [sum(column) for column in zip(*weights, strict=True)]
+    if len(weights) < len(tree.rules) or sum(map(bool, totals)) < 2:
+        return
+    place = {label: index for index, label in enumerate(tree.classes)}
+    right = sum(own[place[rule.label]] for rule, own in zip(tree.rules, weights, strict=True))
+    if right <= max(totals) * (1 + 1e-9):
+        yield majority_caution("The tree", tree.target.categories[totals.index(max(totals))])
+
+
+def majority_caution(subject: str, majority: str) -> Caution:
+    return Caution(
+        "No better than guessing",
+        f"{subject} is no better than the majority guess, always {majority!r}. If a rarer class matters more, "
+        "weight it with --class-weight; otherwise these columns say little about the target.",
+    )
+
+
+def never_predicted(tree: Tree) -> Iterator[Caution]:
+    given = {rule.label for rule in tree.rules}
+    names = zip(tree.classes, tree.target.categories, strict=True)
+    if absent := [text for label, text in names if label not in given]:
+        yield never_predicted_caution(absent)
+
+
+def never_predicted_caution(classes: Sequence[str]) -> Caution:
+    names = listing([repr(name) for name in classes])
+    subject = f"Class {names} is" if len(classes) == 1 else f"Classes {names} are"
+    return Caution(
+        "Never predicted",
+        f"{subject} never predicted. To give rare classes more say, use --class-weight balanced "
+        "or --class-weight LABEL=WEIGHT.",
+    )
+
+
+def is_thin(rows: int | None) -> bool:
+    return rows is not None and rows < THIN_ROWS
+
+
+def thin_rules(tree: Tree) -> Iterator[Caution]:
+    if thin := [str(rule.number) for rule in tree.rules if is_thin(rule.rows)]:
+        subject = f"Rule {thin[0]} rests" if len(thin) == 1 else f"Rules {listing(thin)} each rest"
+        yield Caution(
+            "Thin rules",
+            f"{subject} on fewer than {THIN_ROWS} training rows, too few to tell a pattern from chance. "
+            "--min-leaf sets the fewest rows that a rule may have.",
+        )
+
+
+def uncounted_rules(tree: Tree) -> Iterator[Caution]:
+    if bare := [str(rule.number) for rule in tree.rules if rule.counts is None]:
+        subject = f"Rule {bare[0]} has" if len(bare) == 1 else f"Rules {listing(bare)} have"
+        yield Caution(
+            "Not counted",
+            f"{subject} no row counts, as happens when rules are written or edited by hand. "
+            "Compile with --data to count them.",
+        )
+
+
+def listing(items: Sequence[str]) -> str:
+    """`a, b and c`, or the first few and how many more."""
+    if len(items) > LISTED + 1:
+        items = [*items[:LISTED], f"{len(items) - LISTED:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

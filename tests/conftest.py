@@ -1,0 +1,41 @@
+"""A fixture for each database server. One starts when a test first needs it, and ends with the session."""
+
+import pytest
+
+from tests.engines import servers
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    with servers.postgres() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def mariadb_url():
+    with servers.mariadb() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def mysql_url():
+    with servers.mysql() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def spark_server():
+    with servers.spark() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def spark(spark_server):
+    """A local SparkSession."""
+    return spark_server[0]
+
+
+@pytest.fixture(scope="session")
+def spark_url(spark_server):
+    """The same Spark through Spark Connect. It sees the session's saved tables, but not its temporary views."""
+    return spark_server[1]

@@ -24,6 +24,8 @@ DOTTED_THOUSANDS = "1.234,5"
 
 _EPOCH = date(1970, 1, 1)
 _ISO_DAY = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ].*)?", re.ASCII | re.DOTALL)
+_NUMERAL = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.ASCII | re.IGNORECASE)
+_PLAIN_DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?", re.ASCII)
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d*", re.ASCII)
 
 
@@ -66,41 +68,54 @@ class Column:
 
     @cached_property
     def is_coded(self) -> bool:
-        """Whether the categories are whole numbers, which may arrive as `1.0` or `1.000`."""
-        return self.kind is Kind.CATEGORY and all(map(is_plain_integer, self.categories))
+        """Whether the categories are numbers. A loader may then turn `1` into `1.0`, or `2.0` into `2`."""
+        codes = {code_text(text) for text in self.categories if _PLAIN_DECIMAL.fullmatch(text)}
+        return self.kind is Kind.CATEGORY and 0 < len(codes) == len(self.categories)
+
+    @property
+    def must_arrive_typed(self) -> bool:
+        """Whether text such as `1.234` would be misread, since the training file meant 1234 by it."""
+        return self.kind is Kind.NUMBER and DOTTED_THOUSANDS in self.notation
+
+    @cached_property
+    def marker_numbers(self) -> tuple[float, ...]:
+        """A number column's markers that are numbers. `-999` is missing when it arrives as `-999.0` too."""
+        if self.kind is not Kind.NUMBER:
+            return ()
+        return tuple(sorted({float(text) for text in self.markers if _NUMERAL.fullmatch(text)}))
+
+    @cached_property
+    def readings(self) -> Mapping[str, str | None]:
+        """A category column's known texts, each with its category, or None for missing."""
+        known = {**self.vocabulary, **dict.fromkeys(("", *self.markers))}
+        if not self.is_coded:
+            return known
+        # Codes are often stored as doubles, whose NaN reaches SQL as text.
+        return {code_text(text): value for text, value in known.items()} | {"NaN": None, "nan": None}
 
     def read(self, raw: object) -> Value:
         """The value that a tree sees. An unseen category is its own text."""
-        text = str(raw).strip(" ")
-        if self._is_missing(raw, text):
+        text = cell_text(raw)
+        if self.kind is Kind.CATEGORY:
+            text = code_text(text) if self.is_coded else text
+            return self.readings.get(text, text)
+        if not text or text in self.markers or text in USUAL_MARKERS:
             return None
-        match self.kind:
-            case Kind.NUMBER:
-                return self._number(raw)
-            case Kind.DATE:
-                return self._day(text)
-            case Kind.BOOLEAN:
-                word = text.lower()
-                return self.categories[word in TRUE_WORDS] if word in TRUE_WORDS + FALSE_WORDS else text
-            case Kind.CATEGORY:
-                return self._category(text)
-
-    def _is_missing(self, raw: object, text: str) -> bool:
-        return (
-            not text
-            or text in self.markers
-            or (text in PRINTED_GAPS and not isinstance(raw, str))
-            or (text in USUAL_MARKERS and self.kind is not Kind.CATEGORY)
-        )
+        if self.kind is Kind.NUMBER:
+            return self._number(raw)
+        if self.kind is Kind.DATE:
+            return self._day(text)
+        word = text.lower()
+        return self.categories[word in TRUE_WORDS] if word in TRUE_WORDS + FALSE_WORDS else text
 
     def _number(self, raw: object) -> float | None:
-        if self.notation == DOTTED_THOUSANDS and isinstance(raw, str):
+        if self.must_arrive_typed and isinstance(raw, str):
             raise InputError(f"Column {self.name!r} must arrive as a number, not as the text {raw!r}.")
         try:
             number = float(raw)  # type: ignore[arg-type]
         except (TypeError, ValueError, OverflowError):
             raise InputError(f"Column {self.name!r} needs a number, not {raw!r}.") from None
-        return number if number == number else None
+        return number if number == number and number not in self.marker_numbers else None
 
     def _day(self, text: str) -> float:
         match = _ISO_DAY.fullmatch(text)
@@ -109,11 +124,19 @@ class Column:
         except ValueError:
             raise InputError(f"Column {self.name!r} needs a date as YYYY-MM-DD, not {text!r}.") from None
 
-    def _category(self, text: str) -> str:
-        if self.is_coded and "." in text and text not in self.vocabulary:
-            code = text.rstrip("0").removesuffix(".")
-            return self.vocabulary.get(code, text)
-        return self.vocabulary.get(text, text)
+
+def cell_text(raw: object) -> str:
+    """A cell as text without outer spaces. A typed gap is the empty text, but the text "None" is not."""
+    if isinstance(raw, str):
+        return raw.strip(" ")
+    text = str(raw).strip(" ")
+    return "" if text in PRINTED_GAPS else text
+
+
+def code_text(text: str) -> str:
+    """A whole-number code without the zeros that a decimal type gave it: `7` for `7.00`."""
+    whole, _, fraction = text.partition(".")
+    return whole if whole and not fraction.strip("0") else text
 
 
 def is_plain_integer(text: str) -> bool:

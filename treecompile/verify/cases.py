@@ -1,0 +1,98 @@
+"""What a runner hands back, and what the tree expects of it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from treecompile.emit.answers import Answer, answers
+from treecompile.emit.options import Options
+from treecompile.errors import InputError
+from treecompile.tree import Column, Rule, Split, Tree, Value
+
+Row = Mapping[str, object]
+
+
+class Failed(NamedTuple):
+    """No answer, but an error."""
+
+    message: str
+
+
+class Broken(Exception):
+    """An artifact that does not load or compile. Runners raise this, and the verdict is a failure."""
+
+
+class Run(NamedTuple):
+    """An artifact's results in one place."""
+
+    where: str
+    rows: Sequence[Row]  # as they arrived there, which may not be as they were sent
+    results: Sequence[object]  # one per row: an answer, None for NULL, or Failed
+
+
+def expected(tree: Tree, options: Options) -> Callable[[Row], Answer | Failed]:
+    """What every artifact compiled with these options must give for a row."""
+    by_rule = answers(tree, options)
+
+    def answer(row: Row) -> Answer | Failed:
+        rule = _rule_for(tree, row, options.unknown == "error")
+        return rule if isinstance(rule, Failed) else by_rule[rule.number]
+
+    return answer
+
+
+def expected_rules(tree: Tree, options: Options, rows: Sequence[Row]) -> list[Rule | Failed]:
+    """Each row's rule. Rows go through the tree together, but for those that may fail on the way."""
+    import numpy as np
+
+    from treecompile.tree.routing import route
+
+    strict = options.unknown == "error"
+    doubtful: set[int] = set()
+    values = {c.name: np.array(_encoded(c, rows, strict, doubtful)) for c in tree.columns}
+    rules: list[Rule | Failed] = [tree.rules[index] for index in route(tree, values, len(rows)).tolist()]
+    for index in doubtful:
+        rules[index] = _rule_for(tree, rows[index], strict)
+    return rules
+
+
+def _rule_for(tree: Tree, row: Row, strict: bool) -> Rule | Failed:
+    try:
+        for index in tree.walk(row) if strict else ():
+            node = tree.nodes[index]
+            if not isinstance(node, Split) or (name := node.column.name) not in row:
+                break
+            if _is_unknown(node.column, node.column.read(row[name])):
+                return Failed(f"Column {name!r} is missing or unseen.")
+        return tree.rule_for(row)
+    except InputError as error:
+        return Failed(str(error))
+
+
+def _is_unknown(column: Column, value: Value) -> bool:
+    return value is None or (isinstance(value, str) and value not in column.vocabulary)
+
+
+def _encoded(column: Column, rows: Sequence[Row], strict: bool, doubtful: set[int]) -> list[float]:
+    """A column's values in the form that routing takes. Rows with one that fails are noted as doubtful."""
+    codes: dict[Value, int] = {value: code for code, value in enumerate((*column.categories, None))}
+
+    @lru_cache(maxsize=2**16, typed=True)
+    def encode(raw: object) -> float | None:
+        value = column.read(raw)
+        if strict and _is_unknown(column, value):
+            return None
+        if column.kind.is_ordered:
+            return float("nan" if value is None else value)
+        return codes.get(value, len(codes))
+
+    encoded = []
+    for index, row in enumerate(rows):
+        try:
+            value = encode(row[column.name])
+        except (KeyError, TypeError, InputError):
+            value = None
+        if value is None:
+            doubtful.add(index)
+        encoded.append(value or 0)
+    return encoded

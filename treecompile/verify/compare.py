@@ -1,0 +1,147 @@
+"""Send probe rows and the user's own through an artifact and through the tree."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from importlib import import_module
+from itertools import islice
+from numbers import Number
+
+from treecompile import progress
+from treecompile.emit import TARGETS, check_options, compile_tree
+from treecompile.emit.answers import Answer, answers
+from treecompile.emit.options import Options
+from treecompile.errors import InputError, suggestion
+from treecompile.tree import Rule, Tree
+from treecompile.verify.cases import Broken, Failed, Row, Run, expected_rules
+from treecompile.verify.probes import probe_rows, without_a_column
+from treecompile.verify.verdict import Disagreement, Verdict
+
+# Each target that can be executed, with the module here whose `run` does it.
+EXECUTABLE = {
+    "python": "python",
+    "sql": "sql",
+    "rules": "models",
+    "json": "models",
+    "javascript": "javascript",
+    "java": "java",
+    "c": "c",
+}
+_BATCH = 200_000  # of the user's rows at a time, which keeps memory flat
+
+
+def verify(
+    tree: Tree,
+    target: str,
+    options: Options | None = None,
+    *,
+    text: str | None = None,
+    rows: Iterable[Row] | None = None,
+    url: str | None = None,
+    name: str | None = None,
+) -> Verdict:
+    """Execute `text`, or else a fresh artifact, on probe rows and on `rows`. SQL runs at `url` if given."""
+    options = options or Options()
+    if target not in EXECUTABLE:
+        raise InputError(
+            f"--to {target} cannot be executed, so it cannot be verified. {suggestion('', EXECUTABLE)}"
+        )
+    if options.template is not None:
+        raise InputError("A template's output cannot be checked while compiling. Give the file to `verify`.")
+    if options.monitor:
+        raise InputError("A --monitor query gives counts and not answers, so it cannot be verified.")
+    if url is not None and target != "sql":
+        raise InputError(f"--db runs SQL, and this is {target}.")
+    check_options(target, options)
+    text = compile_tree(tree, target, options) if text is None else text
+    verdict = Verdict(tree, options, name or target)
+    runner = import_module(f"{__package__}.{EXECUTABLE[target]}")
+    # A runner may name rows that the tree answers, but that its engine may refuse.
+    may_fail = getattr(runner, "may_fail", lambda tree, row: False)
+    extra = {"url": url} if url is not None else {}
+    try:
+        with progress.task("Verifying", None) as advance:
+            for batch, probes in _batches(tree, _probes(tree, target, options), rows):
+                first = verdict.data_rows + 1 - probes
+                for run in runner.run(tree, text, batch, options, **extra):
+                    _compare(run, verdict, first if len(run.rows) == len(batch) else None, may_fail)
+                _count_data(batch[probes:], verdict)
+                advance(len(batch))
+    except Broken as error:
+        verdict.problem = str(error)
+    if not verdict.answers and not verdict.problem:
+        verdict.problem = "No row could be run."
+    return verdict
+
+
+def other_returns(tree: Tree, target: str, options: Options, verdict: Verdict) -> Iterator[Options]:
+    """Other choices of `--returns` and `--class` that would explain a failed verdict's examples."""
+    if "returns" not in TARGETS[target].options or not verdict.examples:
+        return
+    choices = [replace(options, returns="rule")]
+    if all(rule.probabilities for rule in tree.rules):
+        choices += [replace(options, returns="probability", class_=label) for label in (None, *tree.classes)]
+    for choice in choices:
+        by_rule = answers(tree, choice)
+        if all(shown.rule and _same(by_rule[shown.rule.number], shown.given) for shown in verdict.examples):
+            yield choice
+
+
+def _probes(tree: Tree, target: str, options: Options) -> list[Row]:
+    probes = probe_rows(tree, options)
+    # A table's rows and a C struct always have every column.
+    return [*probes] if target in ("sql", "c") else [*probes, *without_a_column(probes)]
+
+
+def _batches(tree: Tree, batch: list[Row], rows: Iterable[Row] | None) -> Iterator[tuple[list[Row], int]]:
+    """Rows to run together, and how many of them, at the front, are probes."""
+    names = [column.name for column in tree.columns]
+    remaining = iter(() if rows is None else rows)
+    probes = len(batch)
+    while True:
+        for row in islice(remaining, _BATCH):
+            try:
+                batch.append({name: row[name] for name in names})
+            except KeyError as absent:
+                raise InputError(
+                    f"The data has no column {absent}. {suggestion(absent.args[0], row)}"
+                ) from None
+        if not batch:
+            return
+        yield batch, probes
+        batch, probes = [], 0
+
+
+def _compare(
+    run: Run, verdict: Verdict, first_data_row: int | None, may_fail: Callable[[Tree, Row], bool]
+) -> None:
+    tree = verdict.tree
+    by_rule = answers(tree, verdict.options)
+    rules = expected_rules(tree, verdict.options, run.rows)
+    for place, (row, rule, given) in enumerate(zip(run.rows, rules, run.results, strict=True)):
+        loud = given is None or isinstance(given, Failed)
+        if isinstance(rule, Rule):
+            agrees = may_fail(tree, row) if loud else _same(by_rule[rule.number], given)
+        else:
+            agrees = loud
+        if not agrees:
+            number = None if first_data_row is None else first_data_row + place
+            data_row = number if number is not None and verdict.data_rows < number else None
+            if isinstance(rule, Rule):
+                verdict.add(Disagreement(run.where, row, rule, by_rule[rule.number], given, data_row))
+            else:
+                verdict.add(Disagreement(run.where, row, None, rule, given, data_row))
+    verdict.rows[run.where] += len(run.rows)
+
+
+def _count_data(rows: Sequence[Row], verdict: Verdict) -> None:
+    verdict.data_rows += len(rows)
+    if rows:
+        rules = expected_rules(verdict.tree, verdict.options, rows)
+        verdict.refused_data_rows += sum(isinstance(rule, Failed) for rule in rules)
+
+
+def _same(expected: Answer, given: object) -> bool:
+    """Text must be text. Engines differ in their types for the rest: 1 for true, a decimal for a double."""
+    if isinstance(expected, str) or not isinstance(given, Number):
+        return given == expected
+    return float(given) == expected if isinstance(expected, float) else given == expected  # type: ignore[arg-type, comparison-overlap]

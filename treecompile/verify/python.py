@@ -1,0 +1,21 @@
+"""Run generated Python in a clean interpreter."""
+
+import pickle
+import platform
+import sys
+from collections.abc import Iterator, Sequence
+
+from treecompile.emit.jinja import render
+from treecompile.emit.options import Options
+from treecompile.tree import Tree
+from treecompile.verify.cases import Row, Run
+from treecompile.verify.processes import execute, read_results, workspace
+
+
+def run(tree: Tree, text: str, rows: Sequence[Row], options: Options) -> Iterator[Run]:
+    files = {"artifact.py": text, "driver.py": render("drivers/python.py.j2")}
+    # Pickled, so that dates and decimals arrive as they are. Nothing that the artifact writes is unpickled.
+    with workspace({**files, "rows": pickle.dumps(rows)}) as folder:
+        execute(folder, sys.executable, "-I", "driver.py")
+        results = read_results(folder, len(rows))
+    yield Run(f"Python {platform.python_version()}", rows, results)

@@ -1,0 +1,109 @@
+"""Raw values to probe with: on and beside each cut, in each spelling, missing, unseen and malformed."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Iterator
+from datetime import date
+from typing import Literal
+
+from treecompile.tree import HIGHEST, LOWEST, Among, Column, Condition, Cut, Kind, Range
+from treecompile.tree.columns import FALSE_WORDS, TRUE_WORDS, USUAL_MARKERS, code_text, day_number, day_text
+
+Place = Literal["middle", "low", "high"]
+
+_FIRST_DAY, _LAST_DAY = day_number(date.min.isoformat()), day_number(date.max.isoformat())
+MALFORMED = {
+    Kind.NUMBER: ("$900", "12abc", "1,000", "ten", "1.2.3", "-", "0x10"),
+    Kind.DATE: ("12/31/2030", "soon", "2024-02-30", "2023-02-29", "2024-13-01", "2024-1-5", "2024-01-05x"),
+}
+
+
+def sample(column: Column, condition: Condition, place: Place = "middle") -> object:
+    """A raw value that meets the condition: a plain one, or one at its low or high edge."""
+    candidates: Iterable[object]
+    if isinstance(condition, Among):
+        known = reversed(column.categories) if place == "high" else column.categories
+        candidates = known if condition.negated else sorted(condition.values, reverse=place == "high")
+        candidates = (*candidates, unseen(column))
+    else:
+        candidates = _within(column, condition, place)
+    for raw in candidates:
+        if (value := column.read(raw)) is not None and condition.matches(value):
+            return raw
+    return None
+
+
+def beside(column: Column, cut: Cut) -> list[object]:
+    """The last value below a cut and the first above it."""
+    if column.kind is Kind.DATE:
+        below = math.floor(cut.last_below)
+        return [_day(below), _day(below + 1)]
+    values = [cut.last_below, math.nextafter(cut.last_below, math.inf)]
+    # A threshold may itself be a marker, such as -999, and its neighbour then stands for its side.
+    outward = (-math.inf, math.inf)
+    return [
+        math.nextafter(v, to) if v in column.marker_numbers else v
+        for v, to in zip(values, outward, strict=True)
+    ]
+
+
+def gaps(column: Column) -> list[object]:
+    return [None, math.nan, "", *column.markers, *column.marker_numbers]
+
+
+def unseen(column: Column) -> str:
+    text = "404" if column.is_coded else "unseen"
+    while text in column.vocabulary or text in column.markers:
+        text += "0"
+    return text
+
+
+def spellings(column: Column) -> dict[str, list[object]]:
+    """Every way to write each category that generated code may list one by one."""
+    if column.kind is Kind.BOOLEAN:
+        false, true = column.categories
+        return {false: [*FALSE_WORDS, False], true: [*TRUE_WORDS, True]}
+    found: dict[str, list[object]] = {category: [] for category in column.categories}
+    for text, category in column.vocabulary.items():
+        found.setdefault(category, []).append(text)
+    for category in column.categories if column.is_coded else ():
+        code = code_text(category)
+        found[category] += [float(code)] if "." in code else [code, int(code), f"{code}.0"]
+    return found
+
+
+def variants(column: Column, plain: object) -> list[object]:
+    """Other forms of a value, and near misses of it. What each one means is for the column to say."""
+    text = str(plain)
+    forms: list[object] = [f" {text} ", " ", *USUAL_MARKERS]
+    if column.kind is Kind.NUMBER:
+        assert isinstance(plain, float)
+        whole = [math.floor(plain), math.floor(plain) + 1] if abs(plain) < 2**62 else []
+        return [text, math.inf, -math.inf, *whole, *map(str, whole), 0.0, -0.0, f"{plain:.17e}", *forms]
+    if column.kind is Kind.DATE:
+        return [f"{text} 00:00:00", f"{text}T23:59:59", f"{text}T23:30:00-08:00", "2024-02-29", *forms]
+    if column.kind is Kind.BOOLEAN:
+        return ["TRUE", "False", 1, 0, "Yes", "NO", 1.0, 0.0, "2", "tru", *forms]
+    if column.is_coded and text.removeprefix("-").isdecimal() and len(text) < 15:
+        return [float(text), f"{text}.00", f"{text}.5", f"{text}0", f"0{text}", *forms]
+    unaccented = unicodedata.normalize("NFD", text)
+    return [text.upper(), text.lower(), f"{text} ", f"{text}x", text[:-1], unaccented, f"{text}\t", *forms]
+
+
+def _within(column: Column, condition: Range, place: Place) -> Iterator[object]:
+    if not condition.has_values:
+        return
+    low = [beside(column, condition.low)[1]] if condition.low != LOWEST else []
+    high = [beside(column, condition.high)[0]] if condition.high != HIGHEST else []
+    yield from {"low": low, "high": high, "middle": []}[place]
+    # Round values come first: they read well in a report, and survive a narrow column type.
+    ends = [cut.value for cut in (condition.low, condition.high) if math.isfinite(cut.value)]
+    middle = sum(end / 2 for end in ends)
+    usual = column.stand_in if isinstance(column.stand_in, float) else 20000.0 * (column.kind is Kind.DATE)
+    for number in (usual, *(math.floor(end) + step for end in ends for step in (1, -1)), middle, usual + 1):
+        yield _day(number) if column.kind is Kind.DATE else float(number)
+    yield from (*low, *high)
+
+
+def _day(number: float) -> str:
+    return day_text(math.floor(min(max(number, _FIRST_DAY), _LAST_DAY)))

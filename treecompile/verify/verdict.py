@@ -1,0 +1,87 @@
+"""What verifying found, and how it is told."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from treecompile.emit.answers import Answer
+from treecompile.emit.options import Options
+from treecompile.emit.stamp import stamp
+from treecompile.tree import Rule, Tree
+from treecompile.tree.wording import Wording, counted, printable
+from treecompile.verify.cases import Failed, Row
+
+_EXAMPLES = 3
+
+
+class Disagreement(NamedTuple):
+    where: str
+    row: Row
+    rule: Rule | None  # None where the tree refuses the row
+    expected: Answer | Failed
+    given: object
+    data_row: int | None  # its place among the user's rows, from 1, where that is known
+
+
+@dataclass
+class Verdict:
+    tree: Tree
+    options: Options
+    name: str  # of the artifact
+    rows: Counter[str] = field(default_factory=Counter)  # compared, by where they ran
+    disagreements: int = 0
+    examples: list[Disagreement] = field(default_factory=list)
+    problem: str = ""  # why the artifact could not be judged at all
+    data_rows: int = 0
+    refused_data_rows: int = 0  # those to which the tree itself gives no answer
+
+    @property
+    def answers(self) -> int:
+        return self.rows.total()
+
+    @property
+    def passed(self) -> bool:
+        return self.answers > 0 and not self.disagreements and not self.problem
+
+    def add(self, disagreement: Disagreement) -> None:
+        self.disagreements += 1
+        if len(self.examples) < _EXAMPLES and all(shown.rule != disagreement.rule for shown in self.examples):
+            self.examples.append(disagreement)
+
+    def describe(self) -> str:
+        flags = stamp(self.options).removeprefix("Options: ")
+        name = f"{self.name} ({flags})" if flags else self.name
+        if self.problem:
+            lines = [f"{name} FAILS:", *(f"  {line}" for line in self.problem.splitlines())]
+        elif self.passed:
+            places = "; ".join(f"{counted(count, 'row')} in {where}" for where, count in self.rows.items())
+            lines = [f"{name} agrees with the tree: {places}."]
+        else:
+            lines = [
+                f"{name} DISAGREES with the tree on {self.disagreements:,} of {counted(self.answers, 'row')}."
+            ]
+            wording = Wording(self.tree)
+            lines += [line for example in self.examples for line in ("", *_told(example, wording))]
+        if self.refused_data_rows:
+            lines.append(
+                f"The tree gives no answer to {self.refused_data_rows:,} of the data's "
+                f"{counted(self.data_rows, 'row')}. Those only show that the artifact gives none either."
+            )
+        return "\n".join(map(printable, lines))
+
+
+def _told(disagreement: Disagreement, wording: Wording) -> list[str]:
+    where, row, rule, expected, given, data_row = disagreement
+    cells = ", ".join(f"{name!r}: {value!r}" for name, value in row.items())
+    lines = [
+        f"  row       {{{cells}}}" + (f" (row {data_row:,} of the data)" if data_row else ""),
+        f"  tree      {_result(expected)}",
+        f"  artifact  {_result(given)} in {where}",
+    ]
+    return [*lines, f"  rule {rule.number:<4} {wording.rule(rule)}"] if rule else lines
+
+
+def _result(result: object) -> str:
+    if isinstance(result, Failed):
+        return f"an error ({result.message[:300]})"
+    return "NULL" if result is None else repr(result)

@@ -1,0 +1,130 @@
+"""Tell, cheaply, which sources are left where they are."""
+
+import glob
+import os
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote
+
+from treecompile import databases
+from treecompile.errors import InputError
+from treecompile.remote.options import RemoteOptions
+
+Format = Literal["delimited", "parquet", "sqlite", "duckdb", "gzip", "other"]
+
+# What each kind of file holds at a fixed place near its start.
+_SIGNATURES: tuple[tuple[Format, int, bytes], ...] = (
+    ("parquet", 0, b"PAR1"),
+    ("sqlite", 0, b"SQLite format 3\0"),
+    ("duckdb", 8, b"DUCK@\0"),
+    ("gzip", 0, b"\x1f\x8b"),
+    ("other", 0, b"PK\x03\x04"),
+    ("other", 0, b"\xd0\xcf\x11\xe0"),
+)
+_GZIP_RATIO = 3
+# Reading a Parquet file whole and learning from it peaks at about this much a cell.
+_BYTES_PER_PARQUET_CELL = 10
+
+
+def is_remote(source: object, options: RemoteOptions) -> bool:
+    """Whether an engine works on this source, which is otherwise read into memory whole."""
+    if url_of(source):
+        return True
+    if options.from_table is not None or options.query is not None:
+        raise InputError(
+            "--from-table and --query need a database: a SQLite or DuckDB file, "
+            "or a URL such as postgresql://USER@HOST/DATABASE."
+        )
+    if engine_of(source) or is_glob(source):
+        return True
+    return isinstance(source, str | os.PathLike) and _bytes_in_memory(Path(source)) > options.bytes
+
+
+def source_dialect(source: object) -> str | None:
+    """The dialect of the engine that holds the source. Plain files have none."""
+    url = url_of(source)
+    return databases.dialect_of(url) if url else engine_of(source)
+
+
+def source_name(source: object, options: RemoteOptions) -> str:
+    """The source for messages and reports, with no password."""
+    if engine := engine_of(source):
+        return {"spark": "a Spark DataFrame", "duckdb": "a DuckDB relation"}[engine]
+    place = databases.redact(str(source))
+    if options.query is not None:
+        return f"a query on {place}"
+    return place if options.from_table is None else f"{options.from_table} in {place}"
+
+
+def url_of(source: object) -> str | None:
+    """The source as a database URL, if it is one or names a database file."""
+    if databases.is_url(source):
+        return str(source)
+    if isinstance(source, str | os.PathLike) and (kind := file_format(Path(source))) in ("sqlite", "duckdb"):
+        return f"{kind}:///{quote(os.fspath(source))}"
+    return None
+
+
+def engine_of(source: object) -> str | None:
+    """The dialect of a Spark DataFrame or a DuckDB relation, found without importing either."""
+    for kind in type(source).__mro__:
+        if kind.__name__ == "DuckDBPyRelation":
+            return "duckdb"
+        if kind.__name__ == "DataFrame" and kind.__module__.startswith("pyspark.sql"):
+            return "spark"
+    return None
+
+
+def is_glob(source: object) -> bool:
+    """A file that is really called `sales[1].csv` is no pattern."""
+    return (
+        isinstance(source, str | os.PathLike)
+        and any(mark in os.fspath(source) for mark in "*?[")
+        and not os.path.exists(source)
+    )
+
+
+def files_of(source: object) -> list[Path]:
+    name = str(source)
+    paths = map(Path, sorted(glob.glob(name, recursive=True)) if is_glob(source) else [name])
+    if files := [path for path in paths if path.is_file()]:
+        return files
+    raise InputError(f"No file matches {name!r}.")
+
+
+def file_format(path: Path) -> Format:
+    try:
+        if not path.is_file():  # a look at a pipe would use it up
+            return "other"
+        with path.open("rb") as file:
+            start = file.read(16)
+    except (OSError, ValueError):  # the reader will say what is wrong
+        return "other"
+    return next((kind for kind, at, mark in _SIGNATURES if start.startswith(mark, at)), "delimited")
+
+
+def _bytes_in_memory(path: Path) -> int:
+    match file_format(path):
+        case "delimited":
+            return path.stat().st_size
+        case "gzip":
+            # The file ends with its unpacked size, but only modulo 4 GiB.
+            with path.open("rb") as file:
+                size = file.seek(0, os.SEEK_END)
+                file.seek(max(size - 4, 0))
+                return max(int.from_bytes(file.read(), "little"), size * _GZIP_RATIO)
+        case "parquet":
+            return max(path.stat().st_size, _parquet_cells(path) * _BYTES_PER_PARQUET_CELL)
+        case _:
+            return 0
+
+
+def _parquet_cells(path: Path) -> int:
+    """A Parquet file's size says little, so its footer is read, by the library that either path needs."""
+    import polars as pl
+
+    scan = pl.scan_parquet(path, glob=False)
+    try:
+        return int(scan.select(pl.len()).collect().item()) * len(scan.collect_schema())
+    except pl.exceptions.PolarsError:  # the reader will say what is wrong
+        return 0

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from treecompile.tree.columns import Column, Kind, Label, Value, day_text, number_text
@@ -10,12 +10,12 @@ from treecompile.tree.conditions import HIGHEST, LOWEST, Among, Condition, Cut, 
 from treecompile.tree.nodes import Rule, Scope, Tree
 
 DOUBLE_QUOTES = '"“”„‟'
-MISSING_PASSES = "pass only the tests that name them"
-UNSEEN_PASSES = "pass only the tests that exclude other values"
+MISSING_PASSES = 'fail every test but "is missing" and "or missing"'
+UNSEEN_PASSES = "equal none of the values named"
 
 # A name or value that is one of these is quoted, so that it never reads as part of the sentence.
 _KEYWORDS = frozenset(
-    "always and anything between else if in is missing not null or otherwise override pass then".split()  # noqa: SIM905
+    "always and anything between else equal fail if in is missing not null or otherwise override then".split()  # noqa: SIM905
 )
 _PLAIN = re.compile(r"-?\w+(?:[-./]\w+)*")
 _LIKE_A_NUMBER = re.compile(r"[-\d]|inf(?:inity)?$", re.IGNORECASE)
@@ -71,6 +71,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def enumerated(items: Sequence[object], most: int = 12) -> str:
+    """`1, 2 and 5`, or the first few and how many more."""
+    texts = [str(item) for item in items[:most]] + [f"{len(items) - most:,} more"] * (len(items) > most)
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
 def percent(part: float, whole: float) -> str:
     """A share that reads 0% or 100% only when it is exactly that."""
     text = f"{part / whole:.0%}"
@@ -118,11 +124,10 @@ class Wording:
     def rule(self, rule: Rule) -> str:
         """`IF outlook = sunny AND humidity = high THEN play = no`."""
         outcome = f"{name_text(self._target)} = {word(label_text(rule.label))}"
-        then = " THEN" if rule.tests else ""
-        opening = "IF " if rule.tests else ""
-        override = "OVERRIDE " if rule.scope is Scope.OVERRIDE else ""
-        when = self.tests(rule.tests) if rule.tests else "ELSE" if rule.scope is Scope.ELSE else "ALWAYS"
-        return f"{override}{opening}{when}{then} {outcome}"
+        if rule.scope is Scope.ELSE:
+            return f"ELSE {outcome}"
+        when = f"IF {self.tests(rule.tests)} THEN" if rule.tests else "ALWAYS"
+        return f"{'OVERRIDE ' * (rule.scope is Scope.OVERRIDE)}{when} {outcome}"
 
     def when(self, rule: Rule) -> str:
         """A rule's condition alone, for a table of rules."""

@@ -1,0 +1,38 @@
+"""`treecompile diff`."""
+
+from typing import Annotated
+
+import typer
+
+import treecompile
+from treecompile.cli import output as out
+from treecompile.cli.groups import refuse
+from treecompile.cli.options import LabelledReading, Output
+from treecompile.errors import InputError
+
+
+def command(
+    ctx: typer.Context,
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The .json model or .rules file in use.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The one that would replace it.")],
+    reading: LabelledReading,
+    data: Annotated[
+        str | None, typer.Option("--data", metavar="DATA", help="Count this table's rows in each region.")
+    ] = None,
+    output: Output = None,
+) -> None:
+    """Show exactly where two models answer differently.
+
+    With --data, also how many rows each region holds and, if they have labels, the change in accuracy.
+
+    Example: treecompile diff march.json april.rules --data loans.csv
+    """
+    from treecompile.audit.diff import diff
+
+    if data is None:
+        refuse(ctx, LabelledReading, "it says how to read --data.")
+    if reading.weight:
+        raise InputError("diff counts rows, so it takes no --weight.")
+    out.check(output, [old, new, data])
+    result = diff(treecompile.load(old).tree, treecompile.load(new).tree, data, reading)
+    out.write(f"{result}\n", output, [old, new, data])

@@ -1,0 +1,27 @@
+"""`--to rules`: the text that people read, edit and compile again."""
+
+from treecompile.emit.jinja import render
+from treecompile.emit.options import Options
+from treecompile.tree import Scope, Tree
+from treecompile.tree.rulefile.block import WIDTH, block_lines
+from treecompile.tree.wording import Wording, support
+
+
+def emit(tree: Tree, options: Options) -> str:
+    wording = Wording(tree)
+    digits = len(str(len(tree.rules)))
+    lines = [f"{rule.number:>{digits}}. {wording.rule(rule)}" for rule in tree.rules]
+    if any(rule.counts is not None for rule in tree.rules):
+        longest = max(map(len, lines))
+        # The counts form a column where that keeps them in sight.
+        width = longest if longest <= WIDTH else 0
+        lines = [
+            f"{line:<{width}}  ({support(tree, rule)})" for line, rule in zip(lines, tree.rules, strict=True)
+        ]
+    return render(
+        "rules.txt.j2",
+        rules=lines,
+        has_overrides=any(rule.scope is Scope.OVERRIDE for rule in tree.rules),
+        notes=wording.notes(),
+        block=block_lines(tree),
+    )

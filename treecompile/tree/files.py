@@ -1,0 +1,39 @@
+"""Open a saved model or a rules file."""
+
+from pathlib import Path
+
+from treecompile.errors import InputError
+from treecompile.tree.limits import MAX_FILE_BYTES, check_limit
+from treecompile.tree.nodes import Tree
+from treecompile.tree.wording import printable
+
+
+def read_model(path: str | Path) -> Tree:
+    """The tree in a file. Its content says which format it has."""
+    try:
+        with open(path, "rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        check_limit(len(content), MAX_FILE_BYTES, "bytes")
+        return parse_model(_decoded(content), is_json=Path(path).suffix.lower() == ".json")
+    except OSError as error:
+        raise InputError(f"Cannot read the model {printable(str(path))}: {error.strerror}.") from None
+    except InputError as error:
+        raise InputError(f"{printable(str(path))}: {error}") from None
+
+
+def parse_model(text: str, is_json: bool = False) -> Tree:
+    from treecompile.tree import rulefile, saved
+
+    return (
+        saved.loads(text) if is_json or text.lstrip("\ufeff \t\r\n").startswith("{") else rulefile.parse(text)
+    )
+
+
+def _decoded(content: bytes) -> str:
+    import chardet
+
+    encoding = chardet.detect(content, max_bytes=len(content) + 1)["encoding"]
+    try:
+        return content.decode(encoding or "utf-8")
+    except UnicodeDecodeError:
+        raise InputError("This is not a text file. Save it as plain text in UTF-8.") from None

@@ -1,0 +1,207 @@
+"""The block that ends a rules file: column kinds, and the counts by class. Written and read here."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from treecompile.errors import InputError
+from treecompile.tree.checks import MAX_COUNT, MAX_WEIGHT, Flaw, check_column
+from treecompile.tree.columns import Column, Kind, number_text
+from treecompile.tree.nodes import Rule, Tree
+from treecompile.tree.rulefile.scanner import COMMA, OPEN, Scanner, Word, keyword, pattern, phrase
+from treecompile.tree.rulefile.seals import seals
+from treecompile.tree.wording import label_text, name_text, quoted, word
+
+VERSION = 1
+WIDTH = 100
+
+_HEADING = pattern(r"\[\s*+treecompile\s++rules,\s*+version\s++([0-9]{1,9})\s*+\]")
+_HEADING_LINE = pattern(rf"(?m)^[ \t]*+{_HEADING.pattern}")
+_ENTRY, _COUNTS = keyword("target|column"), keyword("counts")
+_KIND = keyword("(whole )?(number)|(date|category|boolean)")
+_DETAIL = pattern(r";\s*+(missing|spelled|written|labels)(?!\w)")
+_LABELS = keyword("integer|boolean")
+_COLON, _EQUALS = pattern(":"), pattern("=")
+_NAME = phrase("and|then")
+_AMOUNT = r"[0-9]{1,300}+(?:\.[0-9]++)?(?:e[-+]?[0-9]++)?"
+_TALLY = pattern(
+    rf"([0-9]{{1,16}}+(?:/[0-9]{{1,16}}+)*+)?\s*+(?:weighing\s++({_AMOUNT}(?:/{_AMOUNT})*+))?\s*+@([0-9a-f]{{8}})"
+)
+
+
+class Tally(NamedTuple):
+    counts: tuple[int, ...] | None
+    weights: tuple[float, ...]
+
+
+def block_lines(tree: Tree) -> Iterator[str]:
+    yield f"[treecompile rules, version {VERSION}]"
+    target = replace(tree.target, categories=_class_texts(tree))
+    labels = {int: "; labels integer", bool: "; labels boolean"}.get(type(tree.classes[0]), "")
+    yield from _wrapped(_declaration("target", target), labels)
+    for column in {test.column.name: test.column for rule in tree.rules for test in rule.tests}.values():
+        yield from _wrapped(_declaration("column", column))
+    sealed = zip(tree.rules, seals(target, tree.rules), strict=True)
+    if tallies := [f"{_tally(rule)} @{seal}" for rule, seal in sealed if rule.weights is not None]:
+        *classes, last = _listed(target.categories)
+        yield from _wrapped(["counts", *classes, f"{last}:", *_separated(tallies)])
+
+
+def _class_texts(tree: Tree) -> tuple[str, ...]:
+    return tuple(map(label_text, tree.classes))
+
+
+def _declaration(opening: str, column: Column) -> list[str]:
+    """The entry in pieces, between which a line may break."""
+    pieces = [
+        opening,
+        f"{name_text(column.name)}:",
+        "whole " * (column.whole and column.kind is Kind.NUMBER) + column.kind,
+    ]
+    if not column.kind.is_ordered:
+        pieces += _listed(column.categories)
+    spellings = [
+        f"{word(spelling)} = {word(category)}" for spelling, category in sorted(column.spellings.items())
+    ]
+    for detail, given, more in [
+        ("missing", column.markers, _listed(column.markers)),
+        ("spelled", spellings, _bracketed(spellings)),
+        ("written", column.notation, [quoted(column.notation)]),
+    ]:
+        if given:
+            pieces[-1] += ";"
+            pieces += [detail, *more]
+    return pieces
+
+
+def _tally(rule: Rule) -> str:
+    parts = [] if rule.counts is None else ["/".join(map(str, rule.counts))]
+    if rule.weights and rule.weights != rule.counts:
+        parts += ["weighing", "/".join(map(number_text, rule.weights))]
+    return " ".join(parts)
+
+
+def _separated(items: Sequence[str]) -> list[str]:
+    return [f"{item}," for item in items[:-1]] + list(items[-1:])
+
+
+def _bracketed(items: Sequence[str]) -> list[str]:
+    pieces = _separated(items) or [""]
+    pieces[0] = f"({pieces[0]}"
+    pieces[-1] += ")"
+    return pieces
+
+
+def _listed(texts: Iterable[str]) -> list[str]:
+    return _bracketed([word(text) for text in texts])
+
+
+def _wrapped(pieces: list[str], ending: str = "") -> Iterator[str]:
+    line = pieces[0]
+    for piece in pieces[1:]:
+        if len(line) + len(piece) >= WIDTH:
+            yield line
+            line = "   "
+        line += f" {piece}"
+    yield line + ending
+
+
+def check_version(text: str) -> None:
+    """Comes before all else, since a later version's syntax would only give a puzzling error."""
+    for heading in _HEADING_LINE.finditer(text):
+        if int(heading[1]) > VERSION:
+            raise InputError(
+                f"These rules have format version {heading[1]}, which needs a newer treecompile."
+            )
+
+
+@dataclass
+class Block:
+    """What a file's block says. A file written by hand may have any part of it, or none."""
+
+    columns: dict[str, Column] = field(default_factory=dict)
+    # The columns declared without their values, which are then those that the rules name.
+    unlisted: set[str] = field(default_factory=set)
+    target: Column | None = None
+    label_type: type = str
+    counted_classes: tuple[str, ...] = ()
+    tallies: dict[str, list[Tally]] = field(default_factory=dict)  # by seal
+
+    def read(self, scanner: Scanner) -> bool:
+        """Takes one entry, if one comes next."""
+        if entry := scanner.take(_ENTRY):
+            self._declare(scanner, entry.start(), is_target=entry[0].lower() == "target")
+        elif entry := scanner.take(_COUNTS):
+            self._count(scanner, entry.start())
+        return bool(entry or scanner.take(_HEADING))
+
+    def _declare(self, scanner: Scanner, at: int, is_target: bool) -> None:
+        name = scanner.word("a column's name", _NAME).text
+        if self.target if is_target else name in self.columns:
+            raise scanner.error(
+                f"{'The target' if is_target else repr(name)} is described twice. Keep one.", at
+            )
+        scanner.need(_COLON, "a colon", "Put a name with signs in it in double quotes.")
+        whole, number, other = scanner.need(_KIND, "number, whole number, date, category or boolean").groups()
+        column = Column(name, Kind((number or other).lower()), whole=bool(whole))
+        if scanner.sees(OPEN):
+            column = replace(column, categories=_texts(scanner.words()))
+        elif column.kind is Kind.BOOLEAN:
+            column = replace(column, categories=("false", "true"))
+        elif column.kind is Kind.CATEGORY and not is_target:
+            self.unlisted.add(name)
+        while detail := scanner.take(_DETAIL):
+            column = self._with_detail(scanner, column, detail, is_target)
+        try:
+            check_column(column, is_target)
+        except Flaw as flaw:
+            raise scanner.error(f"In this description of {name!r}, {flaw}.", at) from None
+        if is_target:
+            self.target = column
+        else:
+            self.columns[name] = column
+
+    def _with_detail(
+        self, scanner: Scanner, column: Column, detail: re.Match[str], is_target: bool
+    ) -> Column:
+        def spelling() -> tuple[str, str]:
+            spelled = scanner.word("a spelling")
+            scanner.need(_EQUALS, "= and the value that it stands for")
+            return spelled.text, scanner.word("a value").text
+
+        match detail[1].lower():
+            case "missing":
+                return replace(column, markers=_texts(scanner.words()))
+            case "spelled":
+                return replace(column, spellings=dict(scanner.bracketed(spelling)))
+            case "written":
+                return replace(column, notation=scanner.word("a notation").text)
+        if not is_target:
+            raise scanner.error("Only the target has labels.", detail.start(1))
+        self.label_type = int if scanner.need(_LABELS, "integer or boolean")[0].lower() == "integer" else bool
+        return column
+
+    def _count(self, scanner: Scanner, at: int) -> None:
+        if self.tallies:
+            raise scanner.error("The counts are given twice. Keep one list, or none.", at)
+        self.counted_classes = _texts(scanner.words())
+        scanner.need(_COLON, "a colon")
+        advice = "Delete the counts if they are damaged: --data counts again."
+        while not self.tallies or scanner.take(COMMA):
+            found = scanner.need(_TALLY, "counts, such as 3/1 @0a1b2c3d", advice)
+            counts = tuple(map(int, found[1].split("/"))) if found[1] else None
+            weights = tuple(map(float, found[2].split("/") if found[2] else counts or ()))
+            sizes = {
+                len(weights),
+                len(counts or weights),
+                len(self.counted_classes),
+                len(set(self.counted_classes)),
+            }
+            if len(sizes) > 1 or not weights or max(weights) > MAX_WEIGHT or max(counts or [0]) > MAX_COUNT:
+                raise scanner.error(f"These counts do not fit the classes listed. {advice}", found.start())
+            self.tallies.setdefault(found[3].lower(), []).append(Tally(counts, weights))
+
+
+def _texts(words: Iterable[Word]) -> tuple[str, ...]:
+    return tuple(item.text for item in words)

@@ -1,0 +1,107 @@
+"""Gather what a rules file says of each column, and fill in what it leaves unsaid."""
+
+from dataclasses import replace
+
+from treecompile.errors import suggestion
+from treecompile.tree.columns import Column, Kind, Value
+from treecompile.tree.conditions import Test
+from treecompile.tree.limits import MAX_COLUMNS, check_limit
+from treecompile.tree.nodes import Scope
+from treecompile.tree.rulefile.clauses import IN, MISSING, NOT_IN, PRESENT, Clause, Term
+from treecompile.tree.rulefile.reading import Reading, all_terms, inferred_column, refuse_two_spellings
+from treecompile.tree.rulefile.scanner import Scanner, Word
+from treecompile.tree.rulefile.statements import Note, Statements
+from treecompile.tree.samples import sample
+from treecompile.tree.wording import StandIn
+
+
+class ColumnReadings:
+    def __init__(self, scanner: Scanner, statements: Statements) -> None:
+        self._scanner, self._block = scanner, statements.block
+        self._folded = {name.casefold(): name for name in self._block.columns}
+        rules = statements.rules
+        self._has_else = any(rule.scope is Scope.ELSE for rule in rules)
+        # An override need not cover a column, so it gives no reason to assume anything of it.
+        self._covering = {clause for rule in rules if rule.must_cover for clause in rule.clauses}
+        clauses: dict[str, list[Clause]] = {}
+        for clause in dict.fromkeys(clause for rule in rules for clause in rule.clauses):
+            clauses.setdefault(self._name(clause.name), []).append(clause)
+        check_limit(len(clauses), MAX_COLUMNS, "columns")
+        names = (clause.name for same in clauses.values() for clause in same)
+        refuse_two_spellings(scanner, (name for name in names if self._name(name) not in self._block.columns))
+        notes = self._notes_by_name(statements.notes, list(clauses))
+
+        self.assumed: set[str] = set()  # the columns of whose missing or unseen values nothing is said
+        self.by_name = {
+            name: self._reading(name, same, notes.get(name, {})) for name, same in clauses.items()
+        }
+        self.tests = {
+            clause: Test(reading.column, reading.condition(clause))
+            for name, reading in self.by_name.items()
+            for clause in clauses[name]
+        }
+        self.impossible = {
+            clause
+            for clause, (_, condition) in self.tests.items()
+            if not (condition.has_values or condition.missing)
+        }
+
+    def _name(self, name: Word) -> str:
+        """The block's spelling of a name, if it has one."""
+        if name.text in self._block.columns:
+            return name.text
+        return self._folded.get(name.text.casefold(), name.text)
+
+    def _notes_by_name(self, notes: list[Note], tested: list[str]) -> dict[str, dict[str, Note]]:
+        found: dict[str, dict[str, Note]] = {name: {} for name in [*self._block.columns, *tested]}
+        for note in notes:
+            name = self._name(note.name)
+            if name not in found:
+                raise self._scanner.error(
+                    f"No rule tests {name!r}. {suggestion(name[:60], tested)}", note.name.at
+                )
+            if found[name].setdefault(note.subject, note) is not note:
+                raise self._scanner.error(
+                    f"Where {note.subject} values of {name!r} go is said twice.", note.name.at
+                )
+        return found
+
+    def _reading(self, name: str, clauses: list[Clause], notes: dict[str, Note]) -> Reading:
+        given = [note.stand_in for note in notes.values() if note.stand_in]
+        column = self._block.columns.get(name)
+        if not column or name in self._block.unlisted:
+            terms = [*all_terms(clauses), *(Term(IN, (value,)) for value in given)]
+            column = inferred_column(self._scanner, clauses[0].name, terms, column)
+        literal = Reading(self._scanner, column, StandIn())
+        stand_ins: set[Value] = set(map(literal.value, given))
+        if len(stand_ins) > 1:
+            raise self._scanner.error(
+                f"Missing and unseen values of {name!r} must count as one value.", given[1].at
+            )
+        covering = [] if self._has_else else [clause for clause in clauses if clause in self._covering]
+        needed = _needs_stand_in(column, {term.sign for term in all_terms(covering)})
+        missing = bool(notes["missing"].stand_in) if "missing" in notes else needed.missing
+        unseen = bool(notes["unseen"].stand_in) if "unseen" in notes else needed.unseen
+        unseen &= not column.kind.is_ordered
+        if "missing" not in notes and MISSING not in {term.sign for term in all_terms(clauses)}:
+            self.assumed.add(name)
+        if "unseen" not in notes and unseen:
+            self.assumed.add(name)
+        if not (missing or unseen):
+            return literal
+        stand_in = stand_ins.pop() if stand_ins else sample(column, literal.condition(covering[0]))
+        if isinstance(stand_in, str) and stand_in not in column.categories:
+            stand_in = next(iter(column.categories), None)
+        if stand_in is None:
+            return literal
+        return Reading(self._scanner, replace(column, stand_in=stand_in), StandIn(missing, unseen))
+
+
+def _needs_stand_in(column: Column, signs: set[str]) -> StandIn:
+    """Which values would have no rule, by the signs of the tests that must cover the column."""
+    # One category alone is no choice among several: its rule leaves a real gap.
+    choice = column.kind is Kind.BOOLEAN or len(column.categories) > 1
+    return StandIn(
+        missing=bool(signs) and not signs & {MISSING, PRESENT},
+        unseen=IN in signs and choice and NOT_IN not in signs,
+    )

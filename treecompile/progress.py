@@ -8,11 +8,11 @@ Display = Callable[[str, float | None], AbstractContextManager[Advance]]
 
 
 @contextmanager
-def _unseen(description: str, total: float | None) -> Iterator[Advance]:
+def unseen(description: str, total: float | None) -> Iterator[Advance]:
     yield lambda steps: None
 
 
-_display: Display = _unseen
+_display: Display = unseen
 
 
 def task(description: str, total: float | None = None) -> AbstractContextManager[Advance]:

@@ -1,34 +1,148 @@
 """Find the command, run it, and turn its end into an exit status."""
 
+import io
+import os
+import signal
 import sys
+from copy import copy
+from difflib import get_close_matches
 from importlib import import_module
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
+from treecompile.cli import terminal
 from treecompile.cli.groups import expanded
 from treecompile.errors import InputError
+from treecompile.model import CheckError
+from treecompile.version import VERSION
 
+# Each is a module here with a function `command`. The first runs when none is named.
 COMMANDS = ("compile", "predict", "verify", "evaluate", "splits", "explain", "diff")
+
+DISAGREEMENT = 1
+BAD_INPUT = 2
+CLOSED_PIPE = 141  # as a shell reports SIGPIPE; 1 would read as a disagreement
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"treecompile {VERSION}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None: ...
+
+
+def _everywhere(
+    quiet: Annotated[
+        bool, typer.Option("-q", "--quiet", callback=terminal.hush, help="No summary, notices or progress.")
+    ] = False,
+) -> None: ...
+
+
+def _built(name: str, function: Any) -> Any:
+    app = typer.Typer(add_completion=False)
+    app.command(name)(expanded(function))
+    return typer.main.get_command(app)
 
 
 class _Commands(TyperGroup):
+    """Loads only the command that runs, and lets `compile` go without saying."""
+
     def list_commands(self, ctx: Any) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        app = typer.Typer(add_completion=False)
-        app.command(cmd_name)(expanded(import_module(f"treecompile.cli.{cmd_name}").command))
-        return typer.main.get_command(app)
+        command = _built(cmd_name, import_module(f"treecompile.cli.{cmd_name}").command)
+        for option in _built("", _everywhere).params:
+            option.expose_value = False
+            command.params.append(option)
+        return command
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, args if args and args[0] in COMMANDS else ["compile", *args])
+        if not args and not ctx.resilient_parsing:
+            args = ["--help"]
+        if len(args) > 1 and args[0] in ("-q", "--quiet") and args[1] in COMMANDS:
+            args = [args[1], args[0], *args[2:]]
+        if args and args[0] not in (*COMMANDS, *(name for p in self.get_params(ctx) for name in p.opts)):
+            _refuse_mistyped(args[0], ctx)
+            args = [COMMANDS[0], *args]
+        return super().parse_args(ctx, args)
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        default, shown = self.get_command(ctx, COMMANDS[0]), copy(self)
+        shown.help, shown.params = default.help, [*default.params, *self.params]
+        TyperGroup.format_help(shown, ctx, formatter)
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return ["SOURCE [OPTIONS]  or  treecompile COMMAND ..."]
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # What is still buffered would fail again at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise typer.Exit(CLOSED_PIPE) from None
+
+
+def _refuse_mistyped(word: str, ctx: Any) -> None:
+    if word.isalpha() and not os.path.isfile(word) and not ctx.resilient_parsing:
+        if nearest := get_close_matches(word.lower(), COMMANDS, n=1):
+            raise InputError(f"There is no command or file {word!r}. Did you mean {nearest[0]!r}?")
+
+
+def application() -> Any:
+    app = typer.Typer(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+    app.callback()(_root)
+    return typer.main.get_command(app)
 
 
 def main() -> None:
+    if isinstance(sys.stdout.buffer, io.RawIOBase):  # under `python -u`, which may write only part of a text
+        sys.stdout = open(sys.stdout.fileno(), "w", closefd=False)  # noqa: SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    with terminal.attached():
+        status = _run()
+    if status == 128 + signal.SIGINT and os.name == "posix":
+        # Dying by the signal waits for no worker thread, and stops a shell's loop too.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
+    sys.exit(status)
+
+
+def _run() -> int:
     try:
-        _Commands().main(prog_name="treecompile")
+        return int(application().main(prog_name="treecompile", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        named = [word for word in sys.argv[1:2] if word in COMMANDS]
+        message = f"{error.format_message()}\nSee: {' '.join(['treecompile', *named, '--help'])}"
+    except CheckError as error:
+        terminal.say(f"{error}\nNothing was written.")
+        return DISAGREEMENT
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+        message = str(error)
+    except OSError as error:
+        message = f"{error.strerror or error}{f': {error.filename!r}' if error.filename else ''}."
+    except MemoryError:
+        message = "Out of memory. Give --memory a size that fits, to learn from a sample."
+    terminal.say(f"Error: {_without_passwords(message)}")
+    return BAD_INPUT
+
+
+def _without_passwords(message: str) -> str:
+    """Usage errors repeat what was typed, which may be a database's URL."""
+    from treecompile.databases import redact
+
+    for word in sys.argv[1:]:
+        for spelling in (word, word.partition("=")[2], repr(word)[1:-1]):
+            message = message.replace(spelling, redact(spelling))
+    return message

@@ -4,6 +4,7 @@ def command(data: Data, settings: Learning, reading: Reading, output: Output = N
 """
 
 import csv
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,23 +12,35 @@ from typing import Annotated, Any, Literal
 import typer
 
 from treecompile.cli.groups import Group
-from treecompile.data.options import ReadOptions
+from treecompile.data.options import DateOrder, DecimalMark, ReadOptions
 from treecompile.emit.options import Options, Returns, Unknown
 from treecompile.errors import InputError
 from treecompile.learners.settings import Algorithm, Criterion, Objective, Settings
 from treecompile.remote.options import RemoteOptions
 
 
-def _option(panel: str, name: str, metavar: str | None, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+def option(panel: str, name: str, metavar: str | None, text: str, choices: Sequence[str] = ()) -> Any:
+    """An option in a panel of the help. The shell completes its choices; the library checks them."""
+
+    def complete(incomplete: str) -> list[str]:
+        return [choice for choice in choices if choice.startswith(incomplete)]
+
+    return typer.Option(
+        name,
+        metavar=metavar,
+        help=text,
+        rich_help_panel=panel,
+        show_default=False,
+        autocompletion=complete if choices else None,
+    )
 
 
 def _learns(name: str, metavar: str | None, text: str) -> Any:
-    return _option("Learning", name, metavar, text)
+    return option("Learning", name, metavar, text)
 
 
 def _reads(name: str, metavar: str | None, text: str) -> Any:
-    return _option("Reading", name, metavar, text)
+    return option("Reading", name, metavar, text)
 
 
 ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A .json model or a .rules file.")]
@@ -91,9 +104,25 @@ def _file(
     missing: Annotated[
         list[str] | None, _reads("--missing", "TEXT", "Text that means a missing value. Repeatable.")
     ] = None,
+    decimal: Annotated[
+        DecimalMark | None,
+        _reads("--decimal", "MARK", "The decimal mark, . or , where numbers leave it open."),
+    ] = None,
+    date_order: Annotated[
+        DateOrder | None, _reads("--date-order", "ORDER", "dmy or mdy, where dates leave it open.")
+    ] = None,
 ) -> ReadOptions:
-    header = tuple(next(csv.reader([names]))) if names else ()
-    return ReadOptions(encoding=encoding, sheet=sheet, names=header, missing=tuple(missing or ()))
+    header = (
+        None if names is None else tuple(next(csv.reader([names.replace("\n", " ")], skipinitialspace=True)))
+    )
+    return ReadOptions(
+        encoding=encoding,
+        sheet=sheet,
+        names=header,
+        missing=tuple(missing or ()),
+        decimal=decimal,
+        date_order=date_order,
+    )
 
 
 # How a file is opened: all that a command needs if a model says what the columns are.
@@ -148,36 +177,37 @@ def _database(
         str | None, _reads("--memory", "SIZE", "Learn from a sample of data past this size, such as 2GB.")
     ] = None,
 ) -> RemoteOptions:
-    return RemoteOptions(from_table=from_table, query=query, memory=memory)
+    return RemoteOptions(from_table, query, memory)
 
 
 def _answer(
     returns: Annotated[
-        Returns, _option("Output", "--returns", "WHAT", "label (the default), rule or probability.")
+        Returns, option("Output", "--returns", "WHAT", "label (the default), rule or probability.")
     ] = "label",
     class_: Annotated[
         str | None,
-        _option("Output", "--class", "LABEL", "Whose probability. Default: the predicted class's."),
+        option("Output", "--class", "LABEL", "Whose probability. Default: the predicted class's."),
     ] = None,
     unknown: Annotated[
         Unknown,
-        _option("Output", "--unknown", "HOW", "Missing and unseen values: route (the default) or error."),
+        option("Output", "--unknown", "HOW", "Missing and unseen values: route (the default) or error."),
     ] = "route",
+    name: Annotated[
+        str | None, option("Output", "--name", "NAME", "The Java class, or the prefix of the C names.")
+    ] = None,
     dialect: Annotated[
-        str | None, _option("SQL", "--dialect", "NAME", "Such as postgres or mysql. Default: portable SQL.")
+        str | None, option("SQL", "--dialect", "NAME", "Such as postgres or mysql. Default: portable SQL.")
     ] = None,
     table: Annotated[
-        str | None, _option("SQL", "--table", "NAME", "A whole SELECT from this table, not a bare CASE.")
+        str | None, option("SQL", "--table", "NAME", "A whole SELECT from this table, not a bare CASE.")
     ] = None,
     rename: Annotated[
         list[str] | None,
-        _option("SQL", "--rename", "OLD=NEW", "A column's name in the database. Repeatable."),
+        option("SQL", "--rename", "OLD=NEW", "A column's name in the database. Repeatable."),
     ] = None,
 ) -> Options:
     renamed = dict(map(_renaming, rename or ()))
-    return Options(
-        returns=returns, class_=class_, unknown=unknown, dialect=dialect, table=table, rename=renamed
-    )
+    return Options(returns, class_, unknown, dialect=dialect, table=table, rename=renamed, name=name)
 
 
 def _renaming(entry: str) -> tuple[str, str]:

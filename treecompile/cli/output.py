@@ -1,47 +1,52 @@
 """Where a command's result goes: standard output, or the file of `-o`. Always UTF-8."""
 
-import os
+import signal
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
+from treecompile import progress
 from treecompile.errors import InputError
-from treecompile.files import replacing
+from treecompile.files import is_same_file, replacing
 
 Inputs = Iterable[str | Path | None]
-
-_STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
 
 
 def check(output: Path | None, inputs: Inputs = ()) -> None:
     """Refuse an output that would replace an input, or has no folder. Call it before long work."""
-    if output is None or str(output) in _STANDARD_OUTPUT:
+    if output is None or is_standard(output):
         return
     if output.is_dir():
         raise InputError(f"Cannot write {str(output)!r}: it is a folder. Give -o a file's name.")
     if not output.parent.is_dir():
         raise InputError(f"Cannot write {str(output)!r}: there is no folder {str(output.parent)!r}.")
-    if output.is_file() and any(_is_read(output, str(source)) for source in inputs if source):
+    if any(is_same_file(output, source) for source in inputs):
         raise InputError(f"{str(output)!r} is an input, and is never replaced. Give -o another name.")
-
-
-def _is_read(output: Path, source: str) -> bool:
-    return os.path.exists(source) and output.samefile(source)
 
 
 @contextmanager
 def stream(output: Path | None, inputs: Inputs = ()) -> Iterator[BinaryIO]:
     """A stream of bytes for a long result. A file is replaced only if the block ends well."""
     check(output, inputs)
-    if output is None or str(output) in _STANDARD_OUTPUT:
-        sys.stdout.flush()
-        yield sys.stdout.buffer
+    if output is None or is_standard(output):
+        # A bar would be drawn over what is printed.
+        with progress.shown_on(progress.unseen) if sys.stdout.isatty() else nullcontext():
+            yield sys.stdout.buffer
         sys.stdout.buffer.flush()
-    else:
+        return
+    # Unless it is an exception, `kill` leaves the draft behind.
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
         with replacing(output) as file:
             yield file
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def is_standard(output: Path | None) -> bool:
+    return output is None or str(output) in ("-", "/dev/stdout", "/dev/fd/1")
 
 
 def write(text: str, output: Path | None = None, inputs: Inputs = ()) -> None:

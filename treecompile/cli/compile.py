@@ -1,0 +1,103 @@
+"""`treecompile SOURCE`: learn a tree or open one, and print it as an artifact."""
+
+import sys
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from treecompile.cli import output as out
+from treecompile.cli import terminal
+from treecompile.cli.groups import refuse
+from treecompile.cli.options import ColumnChoice, Compiling, Database, Learning, Output, Reading, option
+from treecompile.errors import InputError
+from treecompile.library import load
+from treecompile.model import TARGETS, Model, check_target, is_model, named_after, target_of_file
+from treecompile.sources import Source
+
+CHECKED_ROWS = 10_000  # of the table, beside the probe rows; `verify --data` takes them all
+
+
+def command(
+    context: typer.Context,
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="A table, a database URL, a .json model or a .rules file.")
+    ],
+    *,
+    to: Annotated[
+        str | None,
+        option(
+            "Output",
+            "--to",
+            "TARGET",
+            f"{', '.join(TARGETS)}. Default: by the extension of -o, else rules.",
+            TARGETS,
+        ),
+    ] = None,
+    output: Output = None,
+    compiling: Compiling,
+    template: Annotated[
+        Path | None, option("Output", "--template", "FILE", "Render your own Jinja template.")
+    ] = None,
+    check: Annotated[
+        bool, option("Output", "--check", None, "Run the artifact against the tree first.")
+    ] = False,
+    monitor: Annotated[
+        bool,
+        option(
+            "SQL", "--monitor", None, "A query that sets each rule's live share beside its training share."
+        ),
+    ] = False,
+    settings: Learning,
+    reading: Reading,
+    database: Database,
+    data: Annotated[
+        str | None,
+        option("Reading", "--data", "DATA", "Labelled rows on which to count a model's rules again."),
+    ] = None,
+) -> None:
+    """Learn a small decision tree from a table, and compile it to code, rules or a picture.
+
+    Example: treecompile weather.csv --to python
+    """
+    options = replace(compiling, template=template, monitor=monitor)
+    to = to or (output and target_of_file(output)) or "rules"
+    options = named_after(output, to, options) if output else options
+    check_target(to, options)
+    inputs = [source, data, template]
+    out.check(output, inputs)
+
+    rows = Source(data or source, reading, database)
+    if is_model(source):
+        _refuse_learning(context, data)
+        model = Model(*rows.recount(load(source).tree)) if data else load(source)
+    elif data:
+        raise InputError("--data counts a model's rules again, but SOURCE is a table. Leave it out.")
+    else:
+        model = Model(*rows.learn(settings))
+
+    has_rows = (data or not is_model(source)) and check and not rows.is_remote
+    text = model.artifact(to, options, check, islice(rows.rows(), CHECKED_ROWS) if has_rows else None)
+    if to == "text" and not template and out.is_standard(output) and sys.stdout.isatty():
+        _show_in_colour(model)
+    else:
+        out.write(text, output, inputs)
+    if not terminal.is_quiet():
+        terminal.say(("\n" if out.is_standard(output) and sys.stdout.isatty() else "") + model.summary())
+
+
+def _refuse_learning(context: typer.Context, data: str | None) -> None:
+    for group in (Learning, ColumnChoice):
+        refuse(context, group, "SOURCE is a model, so nothing is learned. To learn again, give the table.")
+    for group in () if data else (Reading, Database):
+        refuse(context, group, "SOURCE is a model, and no table is read without --data.")
+
+
+def _show_in_colour(model: Model) -> None:
+    from rich.console import Console
+
+    from treecompile.emit.text import view
+
+    Console().print(view(model.tree), soft_wrap=True)

@@ -1,0 +1,108 @@
+"""What a command shows on standard error while it runs: notices, the summary and progress bars."""
+
+import logging
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+
+from treecompile import progress
+from treecompile.tree.wording import printable
+
+DELAY = 0.5  # seconds; work that ends sooner shows no bar, and never pays for importing rich
+
+_log = logging.getLogger("treecompile")
+
+
+def say(text: str) -> None:
+    """Print on standard error, with any control character made harmless."""
+    print("\n".join(map(printable, text.split("\n"))), file=sys.stderr, flush=True)
+
+
+def hush(quiet: bool) -> None:
+    if quiet:
+        _log.setLevel(logging.ERROR)
+
+
+def is_quiet() -> bool:
+    return not _log.isEnabledFor(logging.WARNING)
+
+
+@contextmanager
+def attached() -> Iterator[None]:
+    handler, level = _Notices(), _log.level
+    _log.addHandler(handler)
+    _log.setLevel(logging.INFO)
+    try:
+        with progress.shown_on(_Bars().task) if sys.stderr.isatty() else nullcontext():
+            yield
+    finally:
+        _log.removeHandler(handler)
+        _log.setLevel(level)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(("Note: " if record.levelno == logging.WARNING else "") + record.getMessage())
+
+
+@dataclass(eq=False)
+class _Task:
+    description: str
+    total: float | None
+    done: float = 0
+    start: float = field(default_factory=time.monotonic)
+
+    def advance(self, steps: float) -> None:
+        self.done += steps
+
+
+class _Bars:
+    """Workers only count. A thread draws while any task is open, and leaves no trace."""
+
+    def __init__(self) -> None:
+        self._tasks: list[_Task] = []
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def task(self, description: str, total: float | None) -> Iterator[progress.Advance]:
+        task = _Task(description, total)
+        with self._lock:
+            if not self._tasks:
+                self._ended = threading.Event()
+                self._painter = threading.Thread(target=self._paint, daemon=True)
+                self._painter.start()
+            self._tasks.append(task)
+        try:
+            yield task.advance
+        finally:
+            with self._lock:
+                self._tasks.remove(task)
+                if not self._tasks:
+                    self._ended.set()
+                    self._painter.join()
+
+    def _paint(self) -> None:
+        if self._ended.wait(DELAY) or is_quiet():
+            return
+        from rich.console import Console
+        from rich.live import Live
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+        from rich.text import Text
+
+        with Live(
+            console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
+        ) as live:
+            while True:
+                lines = Table.grid(padding=(0, 1))
+                for task in list(self._tasks):
+                    if (seconds := time.monotonic() - task.start) >= DELAY:
+                        share = f"{min(task.done / task.total, 1):4.0%}" if task.total else ""
+                        bar = ProgressBar(task.total or None, task.done, width=30)
+                        lines.add_row(Text(printable(task.description)), bar, share, f"{seconds:.0f} s")
+                live.update(lines, refresh=True)
+                if self._ended.wait(0.1):
+                    return

@@ -1,0 +1,273 @@
+"""A tree, with all that can be done with it."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from treecompile import emit
+from treecompile.emit.options import Options, Returns
+from treecompile.errors import InputError, suggestion
+from treecompile.files import is_same_file, replacing
+from treecompile.keywords import Compiling, Labelled, Opening, checked, gathered
+from treecompile.sources import Origin, Source
+from treecompile.tree import Column, Label, Rule, Tree
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from treecompile.audit.diff import Diff
+    from treecompile.audit.evaluate import ModelScores
+    from treecompile.audit.explain import Explanation
+    from treecompile.verify import Verdict
+
+TARGETS = (*emit.TARGETS, "html")
+_PICTURED_RULES = 200  # a larger picture would stall a notebook
+
+_log = logging.getLogger(__name__)
+
+
+class CheckError(Exception):
+    """An artifact that was compiled with `check=True` disagrees with its tree."""
+
+
+class Model:
+    """A decision tree, from `learn`, `load` or `from_sklearn`. It never changes; printing it shows its rules."""
+
+    def __init__(self, tree: Tree, origin: Origin | None = None) -> None:
+        self.tree = tree
+        self._origin = origin or Origin()
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        """The rules in order. `rules[0]` is rule 1 in every output."""
+        return self.tree.rules
+
+    @property
+    def target(self) -> str:
+        """The name of the predicted column."""
+        return self.tree.target.name
+
+    @property
+    def classes(self) -> Sequence[Label]:
+        """The labels, in the order of every list of counts or probabilities."""
+        return self.tree.classes
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        """The columns that the rules test. A table needs no others."""
+        return self.tree.columns
+
+    @property
+    def importance(self) -> dict[str, float]:
+        """Each tested column's share of the impurity that the tree removes, greatest first."""
+        from treecompile.audit.importance import importance
+
+        return importance(self.tree)
+
+    def summary(self) -> str:
+        """What was read and learned, as the command line prints it."""
+        from treecompile.summary import summary
+
+        return summary(self.tree, self._origin)
+
+    def predict(
+        self,
+        table: object,
+        *,
+        returns: Returns = "label",
+        class_: Label | None = None,
+        **keywords: Unpack[Opening],
+    ) -> "NDArray[Any]":
+        """One answer for each row of a table: its label, its rule's number, or a probability.
+
+        Args:
+            table: A file, a data frame or rows, as for `learn`. Columns are found by name.
+            returns: "label", "rule" or "probability".
+            class_: Whose probability. Default: the predicted class's.
+        """
+        import numpy as np
+
+        from treecompile.emit.answers import answers
+
+        options = Options(returns=returns, class_=class_)
+        emit.check_options("python", options)
+        by_rule = list(answers(self.tree, options).values())
+        # NumPy's own types would cut text short, or round huge integers.
+        native = all(not isinstance(answer, str) and abs(answer) < 2**63 for answer in by_rule)
+        reached = Source.of(table, checked("predict", keywords, Opening)).route(self.tree)
+        return np.array(by_rule, None if native else object).take(reached)
+
+    def probabilities(self, table: object, **keywords: Unpack[Opening]) -> "NDArray[np.float64]":
+        """Each class's probability for each row of a table, with one column for each of `classes`."""
+        import numpy as np
+
+        from treecompile.emit.answers import answers
+
+        answers(self.tree, Options(returns="probability"))  # refuses rules that were never counted
+        reached = Source.of(table, checked("probabilities", keywords, Opening)).route(self.tree)
+        return np.array([rule.probabilities for rule in self.rules]).take(reached, axis=0)
+
+    def classify(self, row: Mapping[str, object]) -> Label:
+        """One row's label, as the generated `classify` gives it."""
+        return self.tree.rule_for(row).label
+
+    def explain(self, row: Mapping[str, object]) -> "Explanation":
+        """Why one row gets its label, and the smallest change that gives another."""
+        from treecompile.audit.explain import explain
+
+        return explain(self.tree, row)
+
+    def compile(self, to: str = "rules", *, check: bool = False, **keywords: Unpack[Compiling]) -> str:
+        """The tree as the text of an artifact.
+
+            model.compile("sql", dialect="postgres", table="loans", returns="probability")
+
+        Args:
+            to: "rules", "python", "sql", "json", "svg", "mermaid", "dot", "text", "html",
+                "javascript", "java" or "c".
+            check: Execute the artifact on probe rows, and raise `CheckError` if it disagrees.
+            returns, class_: What it answers, as for `predict`.
+            unknown: "error" makes a missing or unseen value fail, where "route" sends it down a branch.
+            dialect, table, rename, monitor: For SQL.
+            name: Of the Java class, or the prefix of the C names.
+            template: A Jinja template's path, to render in the target's place.
+        """
+        return self.artifact(to, gathered(Options, checked("compile", keywords, Compiling)), check)
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        to: str | None = None,
+        *,
+        check: bool = False,
+        **keywords: Unpack[Compiling],
+    ) -> None:
+        """Write an artifact, atomically. The extension names the target; any other gives a JSON model."""
+        options = gathered(Options, checked("save", keywords, Compiling))
+        to = to or target_of_file(path) or "json"
+        options = named_after(path, to, options)
+        if self._origin.table is not None and is_same_file(path, self._origin.name):
+            raise InputError(f"{os.fspath(path)!r} holds the model's data, and is never replaced.")
+        text = self.artifact(to, options, check)
+        with replacing(path) as file:
+            file.write(text.encode())
+
+    def artifact(
+        self,
+        to: str,
+        options: Options,
+        check: bool = False,
+        rows: Iterable[Mapping[str, object]] | None = None,
+    ) -> str:
+        """As `compile`, with the keywords already gathered. A check runs `rows` beside its probes."""
+        check_target(to, options)
+        options = self._in_own_dialect(to, options)
+        if to == "html" and options.template is None:
+            from treecompile.audit.report import report
+
+            text = report(self.tree, self._origin.table, self._origin.settings, self._origin.name, options)
+        else:
+            text = emit.compile_tree(self.tree, "sql" if to == "html" else to, options)
+        if check:
+            from treecompile.verify import verify
+
+            verdict = verify(self.tree, to, options, text=text, rows=rows)
+            if not verdict.passed:
+                raise CheckError(verdict.describe())
+            _log.info(verdict.describe())
+        return text
+
+    def verify(
+        self,
+        to: str = "python",
+        *,
+        text: str | None = None,
+        data: object = None,
+        db: str | None = None,
+        **keywords: Unpack[Compiling],
+    ) -> "Verdict":
+        """Execute an artifact on probe rows and compare it with the tree. See `.passed` and `.describe()`.
+
+        Args:
+            to: The artifact's target.
+            text: A deployed copy. Default: a fresh one, compiled with the keywords.
+            data: A table whose rows are run too.
+            db: The URL of a database on which to run SQL.
+        """
+        from treecompile.verify import verify
+
+        options = self._in_own_dialect(to, gathered(Options, checked("verify", keywords, Compiling)))
+        rows = None if data is None else Source(data).rows()
+        return verify(self.tree, to, options, text=text, rows=rows, url=db)
+
+    def evaluate(self, data: object, **keywords: Unpack[Labelled]) -> "ModelScores":
+        """Score the model on labelled rows, in all and rule by rule. Print the result, or take `.to_dict()`."""
+        return Source.of(data, checked("evaluate", keywords, Labelled)).score(self.tree)
+
+    def recount(self, data: object, **keywords: Unpack[Labelled]) -> "Model":
+        """The same rules, with their counts and probabilities taken from these labelled rows."""
+        return Model(*Source.of(data, checked("recount", keywords, Labelled)).recount(self.tree))
+
+    def diff(self, new: "Model", data: object = None, **keywords: Unpack[Labelled]) -> "Diff":
+        """The exact regions where a new model answers differently, and how many of `data`'s rows each holds."""
+        from treecompile.audit.diff import diff
+
+        return diff(self.tree, new.tree, data, Source.of(data, checked("diff", keywords, Labelled)).reading)
+
+    def _in_own_dialect(self, to: str, options: Options) -> Options:
+        return (
+            replace(options, dialect=options.dialect or self._origin.dialect)
+            if to in ("sql", "html")
+            else options
+        )
+
+    def __str__(self) -> str:
+        return self.compile("rules").removesuffix("\n")
+
+    def __repr__(self) -> str:
+        from treecompile.tree.wording import counted
+
+        size = f"{counted(len(self.rules), 'rule')} on {counted(len(self.columns), 'column')}"
+        return f"<Model of {self.target!r}: {size}>"
+
+    def _repr_svg_(self) -> str | None:
+        return self.compile("svg") if len(self.rules) <= _PICTURED_RULES else None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and self.tree == other.tree
+
+    def __hash__(self) -> int:
+        return hash(self.tree.nodes)
+
+    def __reduce__(self) -> tuple[type["Model"], tuple[Tree, Origin]]:
+        """A pickle, like every artifact, holds no training row."""
+        return Model, (self.tree, Origin(dialect=self._origin.dialect))
+
+
+def is_model(source: str | os.PathLike[str]) -> bool:
+    """Whether a SOURCE names a model, and not a table."""
+    return "://" not in os.fspath(source) and emit.target_of_file(os.fspath(source)) in ("json", "rules")
+
+
+def target_of_file(path: str | os.PathLike[str]) -> str | None:
+    return "html" if Path(path).suffix.lower() in (".html", ".htm") else emit.target_of_file(Path(path))
+
+
+def check_target(to: str, options: Options) -> None:
+    """Refuse an unknown target, or options that it would ignore."""
+    if to not in TARGETS:
+        raise InputError(f"There is no target {to!r}. {suggestion(str(to), TARGETS)}")
+    # The report holds the SQL, so it heeds the same options.
+    emit.check_options("sql" if to == "html" else to, options)
+
+
+def named_after(path: str | os.PathLike[str], to: str, options: Options) -> Options:
+    """javac wants a class to have its file's name."""
+    stem = Path(path).stem
+    return (
+        replace(options, name=stem) if to == "java" and not options.name and stem.isidentifier() else options
+    )

@@ -1,0 +1,99 @@
+"""A few lines on what was read and learned. They stay few, whatever the table's width."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from treecompile.audit.warnings import summary_warnings
+from treecompile.sources import Origin
+from treecompile.tree import Column, Kind, Tree
+from treecompile.tree.wording import counted, printable
+
+if TYPE_CHECKING:
+    from treecompile.data.table import Table
+
+_HEADINGS = {
+    Kind.NUMBER: "Numbers",
+    Kind.DATE: "Dates",
+    Kind.BOOLEAN: "Booleans",
+    Kind.CATEGORY: "Categories",
+}
+_LIST_WIDTH = 160
+_NAME_WIDTH = 40
+_NOTES = 10
+
+
+def summary(tree: Tree, origin: Origin) -> str:
+    lines = [f"{heading:<11}{text}" for heading, text in _facts(tree, origin)]
+    lines += [f"Note: {note}" for note in notes(tree, origin.table)]
+    return "\n".join(map(printable, lines))
+
+
+def notes(tree: Tree, table: "Table | None") -> list[str]:
+    """What a user should know before trusting the tree."""
+    return [
+        *(reading_notes(table) if table else ()),
+        *(caution.message for caution in summary_warnings(tree)),
+    ]
+
+
+def reading_notes(table: "Table") -> list[str]:
+    by_reason = defaultdict(list)
+    for name, reason in table.left_out.items():
+        by_reason[reason].append(_short(name))
+    found = [
+        f"Left out {_listed(names)}: {reason}. To use a column, add --keep."
+        for reason, names in by_reason.items()
+    ]
+    if table.unlabelled:
+        found.append(f"Left out {counted(table.unlabelled, 'row')} with no label.")
+    found += table.notices
+    if len(found) > _NOTES + 1:
+        found[_NOTES:] = [f"{len(found) - _NOTES:,} more notes like these are in the report of --to html."]
+    return list(map(printable, found))
+
+
+def _facts(tree: Tree, origin: Origin) -> Iterator[tuple[str, str]]:
+    counts = [rule.counts for rule in tree.rules if rule.counts is not None]
+    totals = [sum(column) for column in zip(*counts, strict=True)] if len(counts) == len(tree.rules) else []
+    labels = list(map(_short, tree.target.categories))
+    if origin.table is not None:
+        name = "standard input" if origin.name == "-" else origin.name
+        yield "Read", counted(sum(totals), "row") + (f" from {name}" if name else "")
+    shares = [f"{label} ({total:,})" for label, total in zip(labels, totals, strict=False)]
+    yield "Target", f"{_short(tree.target.name)}: {_listed(shares or labels)}"
+    columns = tree.columns if origin.table is None else origin.table.columns
+    for kind, heading in _HEADINGS.items():
+        if names := [_described(column) for column in columns if column.kind is kind]:
+            yield heading, _listed(names)
+    algorithm = f", learned by {origin.settings.algorithm}" if origin.settings else ""
+    yield "Rules", f"{len(tree.rules):,} on {counted(len(tree.columns), 'column')}{algorithm}"
+    if rows := sum(totals):
+        place = {label: index for index, label in enumerate(tree.classes)}
+        right = sum(count[place[rule.label]] for rule, count in zip(tree.rules, counts, strict=True))
+        which = "these" if origin.table is not None and not origin.settings else "the training"
+        guess = f"always guessing {labels[totals.index(max(totals))]} gives {_share(max(totals), rows)}"
+        yield "Accuracy", f"{_share(right, rows)} on {which} rows; {guess}"
+
+
+def _share(part: int, whole: int) -> str:
+    """Only a perfect score reads 100%."""
+    return "100%" if part == whole else f"{min(part / whole, 0.999):.1%}"
+
+
+def _described(column: Column) -> str:
+    detail = f"{len(column.categories):,}" if column.kind is Kind.CATEGORY else column.notation
+    return _short(column.name) + (f" ({detail})" if detail else "")
+
+
+def _short(name: str) -> str:
+    name = printable(name)
+    return name if len(name) <= _NAME_WIDTH else name[: _NAME_WIDTH - 3] + "..."
+
+
+def _listed(items: Sequence[str]) -> str:
+    width = 0
+    for shown, item in enumerate(items[:-1]):
+        if (width := width + len(item) + 2) > _LIST_WIDTH:
+            return f"{', '.join(items[:shown])} and {len(items) - shown:,} more"
+    return ", ".join(items)

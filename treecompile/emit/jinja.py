@@ -1,21 +1,32 @@
 """Load and render our own templates."""
 
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from functools import cache
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+
+SETTINGS: Mapping[str, Any] = {
+    "autoescape": select_autoescape(["html.j2", "svg.j2"], default_for_string=False),
+    "undefined": StrictUndefined,
+    "trim_blocks": True,
+    "lstrip_blocks": True,
+    "keep_trailing_newline": True,
+}
+
+# While a user's template extends one of ours: that one's name, and what renders in its place.
+replacement: ContextVar[tuple[str, Callable[[Mapping[str, object]], str]] | None] = ContextVar(
+    "replacement", default=None
+)
 
 
 @cache
 def environment() -> Environment:
-    return Environment(
-        loader=PackageLoader("treecompile.templates", "."),
-        autoescape=select_autoescape(["html.j2", "svg.j2"], default_for_string=False),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    return Environment(loader=PackageLoader("treecompile.templates", "."), **SETTINGS)
 
 
 def render(template: str, /, **context: object) -> str:
+    if (replaced := replacement.get()) is not None and replaced[0] == template:
+        return replaced[1](context)
     return environment().get_template(template).render(context)

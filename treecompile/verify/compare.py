@@ -7,9 +7,11 @@ from itertools import islice
 from numbers import Number
 
 from treecompile import progress
-from treecompile.emit import TARGETS, check_options, compile_tree
+from treecompile.databases import dialect_of
+from treecompile.emit import TARGETS, check_options, compile_tree, given_options
 from treecompile.emit.answers import Answer, answers
 from treecompile.emit.options import Options
+from treecompile.emit.stamp import stamped_options
 from treecompile.errors import InputError, suggestion
 from treecompile.tree import Rule, Tree
 from treecompile.verify.cases import Broken, Failed, Row, Run, expected_rules
@@ -39,19 +41,11 @@ def verify(
     url: str | None = None,
     name: str | None = None,
 ) -> Verdict:
-    """Execute `text`, or else a fresh artifact, on probe rows and on `rows`. SQL runs at `url` if given."""
-    options = options or Options()
-    if target not in EXECUTABLE:
-        raise InputError(
-            f"--to {target} cannot be executed, so it cannot be verified. {suggestion('', EXECUTABLE)}"
-        )
-    if options.template is not None:
-        raise InputError("A template's output cannot be checked while compiling. Give the file to `verify`.")
-    if options.monitor:
-        raise InputError("A --monitor query gives counts and not answers, so it cannot be verified.")
-    if url is not None and target != "sql":
-        raise InputError(f"--db runs SQL, and this is {target}.")
-    check_options(target, options)
+    """Execute `text`, or else a fresh artifact, on probe rows and on `rows`. SQL runs at `url` if given.
+
+    Options left at their defaults are taken from the text's own header.
+    """
+    options = _settled(target, options or Options(), text, url)
     text = compile_tree(tree, target, options) if text is None else text
     verdict = Verdict(tree, options, name or target)
     runner = import_module(f"{__package__}.{EXECUTABLE[target]}")
@@ -70,20 +64,55 @@ def verify(
         verdict.problem = str(error)
     if not verdict.answers and not verdict.problem:
         verdict.problem = "No row could be run."
+    if len(verdict.examples) > 1 and "returns" in TARGETS[target].options:
+        verdict.likely_options = _other_returns(verdict)
     return verdict
 
 
-def other_returns(tree: Tree, target: str, options: Options, verdict: Verdict) -> Iterator[Options]:
-    """Other choices of `--returns` and `--class` that would explain a failed verdict's examples."""
-    if "returns" not in TARGETS[target].options or not verdict.examples:
-        return
-    choices = [replace(options, returns="rule")]
+def script(
+    tree: Tree, options: Options | None = None, *, text: str | None = None, rows: Iterable[Row] | None = None
+) -> str:
+    """A self-contained query that returns no rows on a server where the SQL agrees with the tree."""
+    from treecompile.verify.sql import acceptance_script
+
+    options = _settled("sql", options or Options(), text, None)
+    text = compile_tree(tree, "sql", options) if text is None else text
+    batches = _batches(tree, _probes(tree, "sql", options), rows)
+    return acceptance_script(tree, text, [row for batch, _ in batches for row in batch], options)
+
+
+def _settled(target: str, options: Options, text: str | None, url: str | None) -> Options:
+    """The options that the artifact has, once all that cannot be verified is refused."""
+    if target not in EXECUTABLE:
+        raise InputError(f"--to {target} cannot be executed or verified. These can: {', '.join(EXECUTABLE)}.")
+    if options.template is not None and (text is None or not TARGETS[target].options):
+        raise InputError("To check a template's output, say which language it is in with --to.")
+    if url is not None and target != "sql":
+        raise InputError(f"--db runs SQL, and this is {target}.")
+    given = {name: getattr(options, name) for name in given_options(options) if name != "template"}
+    recorded = stamped_options(text) if text and TARGETS[target].options else Options()
+    if given.get("returns", recorded.returns) != "probability":
+        recorded = replace(recorded, class_=None)
+    options = replace(recorded, **given)
+    if url is not None and text is None and options.dialect is None:
+        options = replace(options, dialect=dialect_of(url))
+    if options.monitor:
+        raise InputError("A --monitor query gives counts and not answers, so it cannot be verified.")
+    check_options(target, options)
+    return options
+
+
+def _other_returns(verdict: Verdict) -> Options | None:
+    """A choice of `--returns` that would explain the disagreements, for a copy that lost its header."""
+    tree, options = verdict.tree, replace(verdict.options, class_=None)
+    choices = [replace(options, returns="label"), replace(options, returns="rule")]
     if all(rule.probabilities for rule in tree.rules):
         choices += [replace(options, returns="probability", class_=label) for label in (None, *tree.classes)]
     for choice in choices:
         by_rule = answers(tree, choice)
         if all(shown.rule and _same(by_rule[shown.rule.number], shown.given) for shown in verdict.examples):
-            yield choice
+            return choice
+    return None
 
 
 def _probes(tree: Tree, target: str, options: Options) -> list[Row]:

@@ -2,11 +2,11 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import Literal
 
-from treecompile.tree import HIGHEST, LOWEST, Among, Column, Condition, Cut, Kind, Range
+from treecompile.tree import HIGHEST, LOWEST, Among, Column, Condition, Cut, Kind
+from treecompile.tree import samples as plain
 from treecompile.tree.columns import FALSE_WORDS, TRUE_WORDS, USUAL_MARKERS, code_text, day_number, day_text
 
 Place = Literal["middle", "low", "high"]
@@ -20,17 +20,17 @@ MALFORMED = {
 
 def sample(column: Column, condition: Condition, place: Place = "middle") -> object:
     """A raw value that meets the condition: a plain one, or one at its low or high edge."""
-    candidates: Iterable[object]
+    edges: list[object] = []
     if isinstance(condition, Among):
-        known = reversed(column.categories) if place == "high" else column.categories
-        candidates = known if condition.negated else sorted(condition.values, reverse=place == "high")
-        candidates = (*candidates, unseen(column))
-    else:
-        candidates = _within(column, condition, place)
-    for raw in candidates:
-        if (value := column.read(raw)) is not None and condition.matches(value):
+        edges += [max(condition.values)] if place == "high" and condition.values else []
+    elif place == "low" and condition.low not in (LOWEST, HIGHEST):
+        edges.append(beside(column, condition.low)[1])
+    elif place == "high" and condition.high != HIGHEST:
+        edges.append(beside(column, condition.high)[0])
+    for raw in edges:
+        if condition.matches(column.read(raw)):
             return raw
-    return None
+    return plain.as_cell(column, plain.sample(column, condition))
 
 
 def beside(column: Column, cut: Cut) -> list[object]:
@@ -72,14 +72,14 @@ def spellings(column: Column) -> dict[str, list[object]]:
     return found
 
 
-def variants(column: Column, plain: object) -> list[object]:
+def variants(column: Column, value: object) -> list[object]:
     """Other forms of a value, and near misses of it. What each one means is for the column to say."""
-    text = str(plain)
+    text = str(value)
     forms: list[object] = [f" {text} ", " ", *USUAL_MARKERS]
     if column.kind is Kind.NUMBER:
-        assert isinstance(plain, float)
-        whole = [math.floor(plain), math.floor(plain) + 1] if abs(plain) < 2**62 else []
-        return [text, math.inf, -math.inf, *whole, *map(str, whole), 0.0, -0.0, f"{plain:.17e}", *forms]
+        assert isinstance(value, float)
+        whole = [math.floor(value), math.floor(value) + 1] if abs(value) < 2**62 else []
+        return [text, math.inf, -math.inf, *whole, *map(str, whole), 0.0, -0.0, f"{value:.17e}", *forms]
     if column.kind is Kind.DATE:
         return [f"{text} 00:00:00", f"{text}T23:59:59", f"{text}T23:30:00-08:00", "2024-02-29", *forms]
     if column.kind is Kind.BOOLEAN:
@@ -88,21 +88,6 @@ def variants(column: Column, plain: object) -> list[object]:
         return [float(text), f"{text}.00", f"{text}.5", f"{text}0", f"0{text}", *forms]
     unaccented = unicodedata.normalize("NFD", text)
     return [text.upper(), text.lower(), f"{text} ", f"{text}x", text[:-1], unaccented, f"{text}\t", *forms]
-
-
-def _within(column: Column, condition: Range, place: Place) -> Iterator[object]:
-    if not condition.has_values:
-        return
-    low = [beside(column, condition.low)[1]] if condition.low != LOWEST else []
-    high = [beside(column, condition.high)[0]] if condition.high != HIGHEST else []
-    yield from {"low": low, "high": high, "middle": []}[place]
-    # Round values come first: they read well in a report, and survive a narrow column type.
-    ends = [cut.value for cut in (condition.low, condition.high) if math.isfinite(cut.value)]
-    middle = sum(end / 2 for end in ends)
-    usual = column.stand_in if isinstance(column.stand_in, float) else 20000.0 * (column.kind is Kind.DATE)
-    for number in (usual, *(math.floor(end) + step for end in ends for step in (1, -1)), middle, usual + 1):
-        yield _day(number) if column.kind is Kind.DATE else float(number)
-    yield from (*low, *high)
 
 
 def _day(number: float) -> str:

@@ -32,6 +32,7 @@ class Verdict:
     disagreements: int = 0
     examples: list[Disagreement] = field(default_factory=list)
     problem: str = ""  # why the artifact could not be judged at all
+    likely_options: Options | None = None  # under which the examples would be right
     data_rows: int = 0
     refused_data_rows: int = 0  # those to which the tree itself gives no answer
 
@@ -62,6 +63,9 @@ class Verdict:
             ]
             wording = Wording(self.tree)
             lines += [line for example in self.examples for line in ("", *_told(example, wording))]
+        if (likely := self.likely_options) is not None:
+            flags = f"--returns {likely.returns}" + f" --class {likely.class_}" * (likely.class_ is not None)
+            lines += ["", f"These answers look like those of {flags}. If that is meant, verify with it."]
         if self.refused_data_rows:
             lines.append(
                 f"The tree gives no answer to {self.refused_data_rows:,} of the data's "

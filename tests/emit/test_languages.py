@@ -1,0 +1,88 @@
+"""Python, JavaScript, Java and C give the tree's answer, or an error where the tree gives none."""
+
+import pytest
+
+from tests.engines import need_program
+from tests.random_trees import chain, random_tree
+from tests.verify.trees import among, category, comb, cut, number, odd_trees
+from treecompile.emit import Options, compile_tree
+from treecompile.errors import InputError
+from treecompile.verify import verify
+
+TOOLS = {"javascript": "node", "java": "javac", "c": "gcc"}
+ODD = odd_trees()
+
+
+@pytest.fixture(params=["python", *TOOLS])
+def target(request, monkeypatch):
+    if request.param in TOOLS:
+        need_program(TOOLS[request.param])
+    monkeypatch.setenv("CC", "gcc")
+    monkeypatch.setenv(
+        "CFLAGS",
+        "-Wall -Wextra -Wshadow -Wconversion -pedantic -Werror -fsanitize=undefined -fno-sanitize-recover",
+    )
+    monkeypatch.setenv("JDK_JAVAC_OPTIONS", "-Xlint:all -Werror")
+    return request.param
+
+
+def check(tree, target, **options):
+    verdict = verify(tree, target, Options(**options))
+    assert verdict.passed, verdict.describe()
+    return verdict
+
+
+def test_random_trees_with_hostile_text(target):
+    for seed in range({"python": 60, "java": 8}.get(target, 20)):
+        tree = random_tree(seed, leaves=2 + seed * 7 % 60, hostile=True)
+        returns = ["label", "rule", "probability"][seed % 3]
+        chosen = tree.classes[0] if returns == "probability" and seed % 2 else None
+        check(tree, target, returns=returns, class_=chosen, unknown="error" if seed % 4 == 3 else "route")
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_odd_trees(target, name):
+    check(ODD[name], target, returns="label" if name in ("escapes", "wide labels") else "rule")
+
+
+@pytest.mark.parametrize("name", ["markers", "dotted thousands", "long list", "no categories", "one leaf"])
+def test_odd_trees_that_refuse_to_guess(target, name):
+    check(ODD[name], target, returns="rule", unknown="error")
+
+
+def test_five_thousand_leaves(target):
+    assert check(random_tree(1, leaves=5000, hostile=True), target, returns="probability").answers > 20_000
+
+
+def test_a_chain_two_thousand_deep(target):
+    assert check(chain(2000), target, returns="rule").answers > 10_000
+
+
+@pytest.mark.parametrize("target", ["java", "c"], indirect=True)
+def test_the_name_is_the_users(target):
+    tree = random_tree(3)
+    assert "Churn" in compile_tree(tree, target, Options(name="Churn"))
+    check(tree, target, name="Churn")
+    with pytest.raises(InputError, match="--name"):
+        compile_tree(tree, target, Options(name="my-model"))
+
+
+def test_javascript_cannot_close_a_script_element():
+    text = compile_tree(ODD["escapes"], "javascript").lower()
+    assert "</script" not in text
+    assert "<!--" not in text
+
+
+@pytest.mark.parametrize(
+    ("language", "tree", "complaint"),
+    [
+        ("c", comb(among(category("c", "a\0b", "x"), "a\0b")), "NUL"),
+        ("c", comb(classes=(2**70, 2**71)), "cannot hold the label"),
+        ("javascript", comb(classes=(2**53 + 1, 2**60)), "cannot hold the label"),
+        ("java", comb(classes=(2**70, 2**71)), "cannot hold the label"),
+        ("java", comb(*(cut(number(), n + 0.5) for n in range(33_000))), "more constants"),
+    ],
+)
+def test_what_a_language_cannot_hold_is_refused(language, tree, complaint):
+    with pytest.raises(InputError, match=complaint):
+        compile_tree(tree, language)

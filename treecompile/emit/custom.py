@@ -1,0 +1,150 @@
+"""`--template FILE`: a user's own Jinja template, rendered in the sandbox."""
+
+import re
+import traceback
+from collections.abc import Callable, Mapping
+from contextvars import Context
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from jinja2 import BaseLoader, Environment, Template, TemplateNotFound, TemplateSyntaxError, nodes
+from jinja2.loaders import split_template_path
+from jinja2.sandbox import SandboxedEnvironment
+
+from treecompile.emit import TARGETS, check_options, compile_tree, jinja
+from treecompile.emit.custom_context import FILTERS, model_context, options_context
+from treecompile.emit.options import Options
+from treecompile.errors import InputError, suggestion
+from treecompile.tree import Tree
+
+_EXTENSIONS = (".j2", ".jinja", ".jinja2")
+
+
+class _Loader(BaseLoader):
+    """The user's file, our templates, and the templates beside the user's: no other file can be included."""
+
+    def __init__(self, path: Path) -> None:
+        self.name = str(path.absolute())
+        self._path = path
+        self.users_files = {self.name: str(path)}
+
+    def get_source(self, environment: Environment, template: str) -> tuple[str, str | None, Any]:
+        ours = jinja.environment().loader
+        assert ours is not None
+        if template in ours.list_templates() and template.endswith(_EXTENSIONS):
+            return ours.get_source(environment, template)
+        path = self._path
+        if template != self.name:
+            path = path.parent.joinpath(*split_template_path(template))
+            if path.suffix not in _EXTENSIONS or not path.is_file():
+                raise TemplateNotFound(template)
+        self.users_files[str(path.absolute())] = str(path)
+        try:
+            return path.read_text("utf-8-sig"), str(path.absolute()), None
+        except OSError as error:
+            raise InputError(f"Cannot read the template {str(path)!r}: {error.strerror}.") from None
+        except UnicodeDecodeError:
+            raise InputError(f"The template {str(path)!r} is not UTF-8. Save it as UTF-8.") from None
+
+
+def emit(tree: Tree, options: Options) -> str:
+    assert options.template is not None
+    loader = _Loader(Path(options.template))
+    options = replace(options, template=None)
+    sandbox = SandboxedEnvironment(loader=loader, **jinja.SETTINGS)
+    sandbox.filters.update(jinja.environment().filters | FILTERS)
+    context = {
+        "model": model_context(tree, options),
+        "options": options_context(options),
+        "compile": _compiler(tree, options),
+    }
+    try:
+        template = sandbox.get_template(loader.name)
+        parent = _our_ancestor(sandbox, loader)
+        return (
+            template.render(context) if parent is None else _extend(parent, template, context, tree, options)
+        )
+    except Exception as error:  # a template is a program, and can raise anything
+        raise _located(error, loader) from None
+
+
+def _compiler(tree: Tree, options: Options) -> Callable[..., str]:
+    def compile(target: str, **changes: Any) -> str:
+        """One of our artifacts, with those of the user's options that apply to it, and these changes."""
+        check_options(target, Options())
+        heeded = TARGETS[target].options
+        for name in changes.keys() - heeded:
+            raise InputError(
+                f"compile({target!r}) takes no {name!r}. {suggestion(name, heeded) * bool(heeded)}"
+            )
+        chosen = Options(**{name: getattr(options, name) for name in heeded} | changes)
+        # A fresh context, in which no template of ours is replaced.
+        return Context().run(compile_tree, tree, target, chosen)
+
+    return compile
+
+
+def _our_ancestor(sandbox: Environment, loader: _Loader) -> str | None:
+    """The template of ours that the user's extends, perhaps by way of others of theirs."""
+    name, seen = loader.name, set()
+    while name not in seen:
+        seen.add(name)
+        source, filename, _ = loader.get_source(sandbox, name)
+        if filename not in loader.users_files:
+            return name
+        extends = sandbox.parse(source, name, filename).find(nodes.Extends)
+        if extends is None or not isinstance(extends.template, nodes.Const):
+            break
+        name = extends.template.value
+    return None
+
+
+def _extend(
+    parent: str, template: Template, context: Mapping[str, object], tree: Tree, options: Options
+) -> str:
+    """Let the parent's own target do its work, with the user's template rendered in the parent's place."""
+    target = re.split(r"[./]", parent)[0]
+    if target not in TARGETS:
+        raise InputError(f"{parent!r} is not a target's template, so it cannot be extended.")
+    check_options(target, options)
+    rendered = []
+
+    def render(ours: Mapping[str, object]) -> str:
+        rendered.append(parent)
+        return template.render({**context, **ours})
+
+    token = jinja.replacement.set((parent, render))
+    try:
+        text: str = import_module(f"{__package__}.{target}").emit(tree, options)
+    finally:
+        jinja.replacement.reset(token)
+    if not rendered:
+        raise InputError(
+            f"With these options --to {target} does not use {parent!r}, which the template extends."
+        )
+    return text
+
+
+def _located(error: Exception, loader: _Loader) -> Exception:
+    """The error as one for the user, with the line of their template at which it arose."""
+    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, TemplateSyntaxError):
+        places.append((error.filename or loader.name, error.lineno))
+    message = (error.message if isinstance(error, TemplateSyntaxError) else str(error)) or type(
+        error
+    ).__name__
+    if isinstance(error, TemplateNotFound):
+        message = (
+            f"There is no template {error.name!r}. Name one of treecompile's, "
+            f"or a file beside this one that ends in {' or '.join(_EXTENSIONS)}."
+        )
+    for file, line in reversed(places):
+        if file in loader.users_files:
+            return InputError(f"{loader.users_files[file]}, line {line}: {message}")
+    return (
+        InputError(f"{loader.users_files[loader.name]}: {message}")
+        if isinstance(error, TemplateNotFound)
+        else error
+    )

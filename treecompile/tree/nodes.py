@@ -53,7 +53,7 @@ class Rule:
     label: Label
     # Training rows per class. None where nothing was counted, or an edit made the count stale.
     counts: tuple[int, ...] | None = None
-    # Their weighted counts, or the parent's for a rule with no rows. None together with counts.
+    # Their weighted counts, or the parent's for a rule with no rows. An imported rule may have only these.
     weights: tuple[float, ...] | None = None
     scope: Scope = Scope.PLAIN
 

@@ -1,0 +1,33 @@
+"""Seeded synthetic tables for the benchmarks."""
+
+import numpy as np
+import polars as pl
+
+CATEGORIES = {"flag": 2, "tier": 4, "channel": 8, "region": 20, "product": 60, "store": 200}
+
+
+def standard_table(rows: int, seed: int = 0) -> pl.DataFrame:
+    """14 numeric columns (8 continuous, one with 5% missing), 6 text columns, and a noisy yes/no `label`.
+
+    The seed draws the rows. What the label depends on is the same for every seed.
+    """
+    rng, world = np.random.default_rng(seed), np.random.default_rng(2024)
+    x = rng.standard_normal((8, rows))
+    whole = [rng.integers(0, top, rows) for top in (2, 5, 12, 50, 100, 1000)]
+    codes = [(size * rng.random(rows) ** 1.5).astype(np.uint32) for size in CATEGORIES.values()]
+    effects = [
+        world.standard_normal(size)[code] for size, code in zip(CATEGORIES.values(), codes, strict=True)
+    ]
+    score = (
+        1.5 * x[0] - x[1] + x[2] * x[3] + 1.2 * (x[4] > 0.8) + (whole[3] > 30) * x[5] + 0.2 * (whole[1] - 2)
+    )
+    score += 0.8 * effects[1] + 0.7 * effects[3] + 0.4 * effects[5]
+    label = score + rng.logistic(size=rows) > 0
+
+    numbers = {f"x{i}": np.round(50 + 10 * column, 3) for i, column in enumerate(x)}
+    numbers["x1"][rng.random(rows) < 0.05] = np.nan
+    columns = [pl.Series(name, values, nan_to_null=True) for name, values in numbers.items()]
+    columns += [pl.Series(f"n{i}", values) for i, values in enumerate(whole)]
+    for (name, size), code in zip(CATEGORIES.items(), codes, strict=True):
+        columns.append(pl.Series(name, [f"{name[:2]}{i}" for i in range(size)]).gather(code))
+    return pl.DataFrame([*columns, pl.Series("label", ["no", "yes"]).gather(label.astype(np.uint32))])

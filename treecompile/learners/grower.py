@@ -1,0 +1,142 @@
+"""The learners' handle on the kernels: one coded table, and what can be done with sets of its rows."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from treecompile.data.table import Table
+from treecompile.learners import folds, workers
+from treecompile.learners.encoding import MOST_CODES, encode
+from treecompile.learners.kernels import growing, partitioning, pruning
+from treecompile.learners.kernels.records import GRAIN, LEAF, NODE, Array, Recipe
+from treecompile.learners.kernels.runtime import Function, compiled
+from treecompile.learners.sapling import Sapling
+from treecompile.learners.settings import Settings
+from treecompile.learners.weights import as_rows
+from treecompile.learners.workers import Item, Result
+
+# Up to this many rows, every number has its own code. Above, numbers share bins and cuts are refined.
+EXACT_ROWS = 65_000
+COARSE_BINS = 255
+_MOST_COUNTS = 1 << 24  # slots times classes
+# Below this many cells, running the kernels as plain Python is quicker than loading numba.
+_TINY_CELLS = 400
+_SHARED_ROWS = 100_000  # a larger tree is grown on several threads
+
+
+class Grower:
+    def __init__(
+        self, table: Table, settings: Settings, bins: int | None = None, categories: int = MOST_CODES
+    ) -> None:
+        self.table = table
+        self.is_tiny = len(table) * len(table.columns) <= _TINY_CELLS
+        room = _MOST_COUNTS // (max(len(table.columns), 1) * len(table.classes))
+        if bins is None:
+            bins = EXACT_ROWS if len(table) <= EXACT_ROWS and len(table) <= room else COARSE_BINS
+        self.features, self.coded = encode(table, bins, categories, np.zeros(1, np.uint8))
+        weights = as_rows(table, settings)
+        self._weights = None
+        self.rows = np.arange(len(table), dtype=np.uint32)
+        if weights is not None:
+            self._weights = np.maximum(np.rint(weights / GRAIN) * GRAIN, GRAIN).astype(np.float32)
+            self.rows = self.rows[weights > 0]
+
+    def weights_of(self, rows: Array) -> Array:
+        return np.ones(len(rows), np.float32) if self._weights is None else self._weights[rows]
+
+    @cached_property
+    def places(self) -> Array:
+        """Each row's place in a stratified shuffle, for dealing folds and samples."""
+        places = np.empty(len(self.table), np.uint32)
+        places[folds.shuffled_rows(self.table)] = np.arange(len(places), dtype=np.uint32)
+        return places
+
+    def folds(self, count: int) -> list[tuple[Array, Array]]:
+        """For each fold, the rows to learn from and the rows to test on."""
+        fold_of = self.places[self.rows] % count
+        return [(self.rows[fold_of != fold], self.rows[fold_of == fold]) for fold in range(count)]
+
+    def each(self, description: str, task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        if self.is_tiny:
+            return list(map(task, items))
+        return workers.run_all(description, task, items, self.coded.stop)
+
+    def grow(self, recipe: Recipe, rows: Array) -> tuple[Sapling, Array]:
+        """A greedy tree on this thread, and each column's merit at its root."""
+        if not self.features or not len(rows):
+            return self.leaf(rows), np.full(len(self.features), -np.inf)
+        nodes, counts, routes, merits = self._run(growing.grow)(
+            self.coded, recipe, rows, self.weights_of(rows)
+        )
+        return Sapling(nodes, counts.reshape(len(nodes), -1), routes), merits
+
+    def grow_whole(self, recipe: Recipe) -> Sapling:
+        """A greedy tree of all the rows. The branches of a large one are grown side by side."""
+        if (
+            len(self.rows) < _SHARED_ROWS
+            or recipe.max_depth < 2
+            or workers.thread_count() == 1
+            or recipe.min_fragment < np.inf
+        ):
+            return self.each("Growing", lambda rows: self.grow(recipe, rows)[0], [self.rows])[0]
+        top, _ = self.grow(recipe._replace(max_depth=1), self.rows)
+        below = recipe._replace(max_depth=recipe.max_depth - 1)
+        parts = self.divide(top, 0, self.rows)
+        scions = self.each("Growing", lambda rows: self.grow(below, rows)[0], parts.values())
+        return top.grafted(dict(zip(parts, scions, strict=True)))
+
+    def leaf(self, rows: Array) -> Sapling:
+        nodes = np.zeros(1, NODE)
+        nodes["column"] = LEAF
+        counts = np.bincount(self.table.labels[rows], self.weights_of(rows), len(self.table.classes))
+        return Sapling(nodes, counts.astype(float)[None], np.zeros(0, np.uint32))
+
+    def divide(self, tree: Sapling, index: int, rows: Array) -> dict[int, Array]:
+        """The rows of each child of a node."""
+        children = tree.children(index)
+        if not children:
+            return {}
+        taken = self._run(partitioning.branches_taken)(self.coded, tree.nodes, tree.routes, index, rows)
+        if len(children) == 2:
+            return {child: rows.compress(taken == branch) for branch, child in enumerate(children)}
+        ends = np.cumsum(np.bincount(taken, minlength=len(children)))
+        return dict(zip(children, np.split(rows[np.argsort(taken, kind="stable")], ends[:-1]), strict=True))
+
+    def tally(self, tree: Sapling, rows: Array, weighted: bool = True) -> Array:
+        """The class counts of any rows at each node."""
+        counts = np.zeros_like(tree.counts)
+        weights = self.weights_of(rows) if weighted else np.ones(len(rows), np.float32)
+        self._run(pruning.tally)(self.coded, tree.nodes, tree.routes, rows, weights, counts)
+        return counts
+
+    def cheapest(self, tree: Sapling, leaf_costs: Array, split_costs: Array | float) -> tuple[float, Array]:
+        """The least cost of any pruning, and which nodes are its splits."""
+        return self._run(pruning.cheapest)(tree.nodes, leaf_costs, np.zeros(len(leaf_costs)) + split_costs)
+
+    def cut(self, tree: Sapling, splits: Array) -> Sapling:
+        """The tree with only these splits."""
+        nodes = tree.nodes.copy()
+        nodes["column"][~splits] = LEAF
+        return self.tidied(replace(tree, nodes=nodes))
+
+    def pruned_and_raised(
+        self, tree: Sapling, rows: Array, penalty: float = 0.0, min_fragment: float = np.inf
+    ) -> Sapling:
+        nodes, counts = tree.nodes.copy(), tree.counts.copy()
+        prune = self._run(pruning.prune_and_raise)
+        prune(self.coded, nodes, tree.routes, rows, self.weights_of(rows), counts, min_fragment, penalty)
+        return self.tidied(Sapling(nodes, counts, tree.routes))
+
+    def tidied(self, tree: Sapling) -> Sapling:
+        """The tree without the nodes that cannot be reached."""
+        order = self._run(pruning.reachable)(tree.nodes)
+        nodes, new_index = tree.nodes[order], np.zeros(len(tree.nodes), np.int64)
+        new_index[order] = np.arange(len(order))
+        splits = nodes["column"] != LEAF
+        nodes["child"][splits] = new_index[nodes["child"][splits]]
+        return Sapling(nodes, tree.counts[order], tree.routes)
+
+    def _run(self, function: Function) -> Function:
+        return function if self.is_tiny else compiled(function)

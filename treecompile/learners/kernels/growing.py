@@ -1,0 +1,230 @@
+"""Grow a tree greedily, depth first."""
+
+from typing import Any
+
+import numpy as np
+
+from treecompile.learners.kernels.arrays import copy, fill, with_room
+from treecompile.learners.kernels.choosing import choose
+from treecompile.learners.kernels.counting import BLOCK, clear, count, list_slots, subtract
+from treecompile.learners.kernels.impurity import errors, impurity, weight_of
+from treecompile.learners.kernels.partitioning import count_classes, new_sorter, partition
+from treecompile.learners.kernels.records import CANDIDATE, LEAF, NODE, Array, Coded, Recipe, Work
+from treecompile.learners.kernels.runtime import allocating_kernel, kernel
+
+# A large node hands its table of counts to its largest child. The other children count into the next
+# table and take their counts out of that one, so the largest is never counted.
+_TASK = np.dtype(
+    [(name, np.int64) for name in ("node", "start", "end", "depth", "table", "inherits", "subtracts")]
+)
+_MAX_TABLES = 24
+_MAX_TABLE_CELLS = 1 << 24
+
+
+@allocating_kernel
+def grow(
+    coded: Coded, recipe: Recipe, given_rows: Array, given_weights: Array
+) -> tuple[Array, Array, Array, Array]:
+    """The nodes, their class counts end to end, their routes, and each column's merit at the root."""
+    classes, columns, slots, size = coded.classes, len(coded.starts) - 1, coded.starts[-1], len(given_rows)
+    cells = slots * classes
+    depth_of_tables = min(_MAX_TABLES, 1 + _MAX_TABLE_CELLS // cells, 1 + size * columns // cells)
+    table_cells, tables_cleared = np.empty(depth_of_tables * cells, np.float64), 0
+    tables = table_cells.reshape((depth_of_tables * slots, classes))
+    work, sorter, labels = _new_work(coded), new_sorter(coded), np.empty(BLOCK, np.int64)
+    rows, weights = np.empty(2 * size, np.uint32), np.empty(2 * size, np.float32)
+    copy(given_rows, 0, size, rows, 0)
+    copy(given_weights, 0, size, weights, 0)
+    nodes, counts, routes = np.empty(64, NODE), np.empty(64 * classes, np.float64), np.empty(256, np.uint32)
+    merits, tasks = np.empty(columns, np.float64), np.empty(64, _TASK)
+    fill(merits, 0, columns, -np.inf)
+    count_classes(coded, rows[:size], weights[:size], counts[:classes])
+    _set_task(tasks[0], 0, 0, size, 0, 0, False, False)
+    nodes[0]["column"] = LEAF
+    pending, node_count, route_count = 1, 1, 0
+
+    while pending and not coded.stop[0]:
+        pending -= 1
+        task = tasks[pending]
+        index, start, end, depth, level = (
+            task["node"],
+            task["start"],
+            task["end"],
+            task["depth"],
+            task["table"],
+        )
+        here, here_weights = rows[start:end], weights[start:end]
+        own = counts[index * classes : (index + 1) * classes]
+        live = _live_classes(own, work.live)
+        open_ = depth < recipe.max_depth and _may_split(own, live, recipe)
+        if not (open_ or task["inherits"] or task["subtracts"]):
+            continue
+        if level == tables_cleared:
+            fill(table_cells, level * cells, (level + 1) * cells, 0.0)
+            tables_cleared += 1
+        table = tables[level * slots : (level + 1) * slots]
+        if not task["inherits"]:
+            count(coded, here, here_weights, table, labels)
+        if task["subtracts"]:
+            subtract(tables[(level - 1) * slots : level * slots], table)
+        list_slots(coded, here, table, work)
+        first = recipe.first if index == 0 else -1
+        column = choose(coded, here, here_weights, table, own, live, first, recipe, work) if open_ else LEAF
+        if index == 0:
+            for other in range(columns):
+                merits[other] = work.candidates[other]["merit"]
+
+        hands_down = False
+        if column != LEAF:
+            run = work.slots[work.firsts[column] : work.firsts[column + 1]]
+            nodes = with_room(nodes, node_count, node_count + len(run) + 1)
+            routes = with_room(routes, route_count, route_count + len(run))
+            node = nodes[index]
+            node["column"], node["child"], node["route"] = column, node_count, route_count
+            _describe(coded, table, run, live, recipe, work, node, routes)
+            branches = node["branches"]
+            counts = with_room(counts, node_count * classes, (node_count + branches) * classes)
+            tasks = with_room(tasks, pending, pending + branches)
+            rows, weights, finish, largest = partition(
+                coded, node, routes, rows, weights, start, end, end, recipe.min_fragment, sorter
+            )
+            saved = 2 * (sorter.ends[largest] - sorter.starts[largest]) - (finish - end) // 2
+            hands_down = (
+                finish - end == end - start
+                and saved * columns > 4 * cells
+                and level + 1 < depth_of_tables
+                and depth + 1 < recipe.max_depth
+            )
+            copy(rows, end, finish, rows, start)
+            copy(weights, end, finish, weights, start)
+            # Spans are taken from the top down, so that the space above the current one is always free.
+            for turn in range(branches):
+                branch = largest if turn == 0 else turn - (turn <= largest)
+                child = node_count + branch
+                low, high = sorter.starts[branch] - (end - start), sorter.ends[branch] - (end - start)
+                inherits, subtracts = hands_down and turn == 0, hands_down and turn > 0
+                _set_task(
+                    tasks[pending + turn], child, low, high, depth + 1, level + subtracts, inherits, subtracts
+                )
+                nodes[child]["column"] = LEAF
+                if turn or finish - end > end - start:
+                    count_classes(
+                        coded,
+                        rows[low:high],
+                        weights[low:high],
+                        counts[child * classes : (child + 1) * classes],
+                    )
+            if finish - end == end - start:
+                _count_the_rest(counts, classes, index, node_count, branches, largest)
+            if node["missing"] < 0:
+                node["missing"] = largest
+            pending, node_count, route_count = (
+                pending + branches,
+                node_count + branches,
+                route_count + node["routes"],
+            )
+        if not hands_down:
+            clear(table, work.slots[: work.firsts[columns]], live)
+    return nodes[:node_count], counts[: node_count * classes], routes[:route_count], merits
+
+
+@allocating_kernel
+def _new_work(coded: Coded) -> Work:
+    slots, columns, classes = coded.starts[-1], len(coded.starts) - 1, coded.classes
+    marks = np.empty(slots // 32 + 1, np.int64)
+    for i in range(len(marks)):
+        marks[i] = 0
+    return Work(
+        np.empty(slots + 1, np.uint32),
+        np.empty(columns + 1, np.int64),
+        marks,
+        np.empty(classes, np.uint32),
+        np.empty(classes, np.float64),
+        np.empty(classes, np.float64),
+        np.empty(classes, np.float64),
+        np.empty(slots, np.float64),
+        np.empty(slots, np.uint32),
+        np.empty(slots, np.uint32),
+        np.empty(slots, np.uint16),
+        np.empty(columns, CANDIDATE),
+    )
+
+
+@kernel
+def _set_task(
+    task: Any, node: int, start: int, end: int, depth: int, table: int, inherits: bool, subtracts: bool
+) -> None:
+    task["node"], task["start"], task["end"], task["depth"] = node, start, end, depth
+    task["table"], task["inherits"], task["subtracts"] = table, inherits, subtracts
+
+
+@allocating_kernel
+def _live_classes(counts: Array, live: Array) -> Array:
+    found = 0
+    for label in range(len(counts)):
+        if counts[label] > 0:
+            live[found] = label
+            found += 1
+    return live[:found]
+
+
+@kernel
+def _may_split(counts: Array, live: Array, recipe: Recipe) -> bool:
+    if len(live) < 2 or weight_of(counts, live) < 2 * recipe.min_leaf:
+        return False
+    return errors(counts) + recipe.entropy_rate * impurity(counts, live, False) > recipe.floor
+
+
+@kernel
+def _count_the_rest(
+    counts: Array, classes: int, parent: int, child: int, branches: int, largest: int
+) -> None:
+    for label in range(classes):
+        rest = counts[parent * classes + label]
+        for branch in range(branches):
+            if branch != largest:
+                rest -= counts[(child + branch) * classes + label]
+        counts[(child + largest) * classes + label] = rest
+
+
+@kernel
+def _describe(
+    coded: Coded,
+    table: Array,
+    slots: Array,
+    live: Array,
+    recipe: Recipe,
+    work: Work,
+    node: Any,
+    routes: Array,
+) -> None:
+    """Write the chosen candidate into its node."""
+    column = node["column"]
+    found, start = work.candidates[column], coded.starts[column]
+    gaps = slots[0] == start
+    node["price"], node["branches"], node["routes"] = found["price"], 2, 0
+    if coded.ordered[column]:
+        node["low"], node["high"], node["missing"] = found["low"], found["high"], found["missing"]
+        return
+    node["low"] = node["high"] = 0.0
+    values = slots[int(gaps) :]
+    if recipe.multiway:
+        # Categories that no row here has share a last branch, which answers as the node itself does.
+        own_branch = gaps and not recipe.c45
+        absent = len(values) < coded.starts[column + 1] - start - 1
+        node["branches"] = len(values) + own_branch + absent
+        node["missing"], node["other"] = len(values) if own_branch else -1, node["branches"] - 1
+        for i in range(len(values)):
+            work.sides[values[i]] = i
+    else:
+        # Other categories join the side that has more of them, or else more rows, so the shorter is listed.
+        lean = weight = 0.0
+        for slot in values:
+            sign = 1.0 if work.sides[slot] else -1.0
+            lean, weight = lean + sign, weight + sign * weight_of(table[slot], live)
+        node["other"] = lean > 0 or (lean == 0 and weight > 0)
+        node["missing"] = np.int64(work.sides[start]) if gaps else -1
+    for slot in values:
+        if work.sides[slot] != node["other"]:
+            routes[node["route"] + node["routes"]] = (slot - start) << 16 | np.int64(work.sides[slot])
+            node["routes"] += 1

@@ -1,0 +1,181 @@
+"""Send a node's rows down its branches.
+
+Rows in play lie in two long arrays, of row numbers and of weights, and each node has a span of them.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treecompile.learners.kernels.arrays import fill, with_room
+from treecompile.learners.kernels.records import GRAIN, MISSING, Array, Coded
+from treecompile.learners.kernels.runtime import allocating_kernel, double_at, kernel
+
+_BY_NUMBER = 0xFFFF  # the cut runs through this bin
+_DIVIDED = 0xFFFE  # a part of the row goes down every branch
+
+
+class Sorter(NamedTuple):
+    """Scratch space for partitioning. After it, a branch's rows lie from `starts` to `ends`."""
+
+    branch_of: Array  # by code
+    starts: Array  # by branch
+    ends: Array
+    shares: Array
+
+
+@allocating_kernel
+def new_sorter(coded: Coded) -> Sorter:
+    widest = 2
+    for column in range(len(coded.starts) - 1):
+        widest = max(widest, coded.starts[column + 1] - coded.starts[column] + 1)
+    return Sorter(
+        np.empty(widest, np.uint32),
+        np.empty(widest, np.int64),
+        np.empty(widest, np.int64),
+        np.empty(widest, np.float64),
+    )
+
+
+@kernel
+def mark_branches(
+    coded: Coded, node: Any, routes: Array, missing: int, rows: Array, taken: Array, branch_of: Array
+) -> None:
+    """Note the branch that each row takes."""
+    column = node["column"]
+    start, size = coded.starts[column], coded.starts[column + 1] - coded.starts[column]
+    threshold = node["low"] / 2 + node["high"] / 2
+    if not node["low"] <= threshold < node["high"]:
+        threshold = node["low"]
+    if coded.ordered[column]:
+        below, above = 0, size  # closing in on the first code that has a number above the threshold
+        while above - below > 1:
+            middle = (below + above) // 2
+            below, above = (below, middle) if coded.highs[start + middle] > threshold else (middle, above)
+        fill(branch_of, 0, above, 0.0)
+        fill(branch_of, above, size, 1.0)
+        if above < size and coded.lows[start + above] <= threshold:
+            branch_of[above] = _BY_NUMBER
+    else:
+        fill(branch_of, 0, size, float(node["other"]))
+        for route in routes[node["route"] : node["route"] + node["routes"]]:
+            branch_of[route >> 16] = route & 0xFFFF
+    branch_of[MISSING] = missing
+    codes, address = coded.codes[:, column], coded.addresses[column]
+    for i in range(len(rows)):
+        branch = branch_of[codes[rows[i]]]
+        taken[i] = double_at(address + 8 * np.int64(rows[i])) > threshold if branch == _BY_NUMBER else branch
+
+
+@allocating_kernel
+def branches_taken(coded: Coded, nodes: Array, routes: Array, index: int, rows: Array) -> Array:
+    taken = np.empty(len(rows), np.uint16)
+    mark_branches(
+        coded, nodes[index], routes, nodes[index]["missing"], rows, taken, new_sorter(coded).branch_of
+    )
+    return taken
+
+
+@allocating_kernel
+def partition(
+    coded: Coded,
+    node: Any,
+    routes: Array,
+    rows: Array,
+    weights: Array,
+    start: int,
+    end: int,
+    top: int,
+    min_fragment: float,
+    sorter: Sorter,
+) -> tuple[Array, Array, int, int]:
+    """Copy the span from `start` to `end` to the free space at `top`, branch by branch, the largest first.
+
+    Gives the arrays, which may have been replaced by longer ones, the end of the copy and the largest branch.
+    """
+    branches, starts, ends, shares = node["branches"], sorter.starts, sorter.ends, sorter.shares
+    fractional = min_fragment < np.inf
+    taken = np.empty(end - start, np.uint16)
+    missing = _DIVIDED if fractional else node["missing"]
+    mark_branches(coded, node, routes, missing, rows[start:end], taken, sorter.branch_of)
+    divided = _measure(taken, weights[start:end], branches, min_fragment, sorter)
+
+    largest = 0
+    for branch in range(branches):
+        ends[branch] += divided * (shares[branch] > 0)
+        if ends[branch] > ends[largest]:
+            largest = branch
+    starts[largest], finish = top, top + ends[largest]
+    for branch in range(branches):
+        if branch != largest:
+            starts[branch], finish = finish, finish + ends[branch]
+    rows, weights = with_room(rows, top, finish), with_room(weights, top, finish)
+    _scatter(rows, weights, start, taken, branches, fractional, sorter)
+    return rows, weights, finish, largest
+
+
+@kernel
+def _measure(taken: Array, weights: Array, branches: int, min_fragment: float, sorter: Sorter) -> int:
+    """Count each branch's whole rows into `sorter.ends`, and its share of them. Gives the rows to divide."""
+    sizes, shares = sorter.ends, sorter.shares
+    for branch in range(branches):
+        sizes[branch], shares[branch] = 0, 0.0
+    if branches == 2 and min_fragment == np.inf:
+        above = 0
+        for i in range(len(taken)):
+            above += np.int64(taken[i])
+        sizes[0], sizes[1] = len(taken) - above, above
+        return 0
+    for i in range(len(taken)):
+        if taken[i] != _DIVIDED:
+            sizes[taken[i]] += 1
+            shares[taken[i]] += weights[i]
+    known, heaviest, divided = 0.0, 0, 0
+    for branch in range(branches):
+        known += shares[branch]
+        if shares[branch] > shares[heaviest]:
+            heaviest = branch
+    for branch in range(branches):
+        shares[branch] = shares[branch] / known if known else 1 / branches
+    for i in range(len(taken)):
+        if taken[i] == _DIVIDED and weights[i] < min_fragment:
+            taken[i] = heaviest
+            sizes[heaviest] += 1
+        divided += taken[i] == _DIVIDED
+    return divided
+
+
+@kernel
+def _scatter(
+    rows: Array, weights: Array, start: int, taken: Array, branches: int, fractional: bool, sorter: Sorter
+) -> None:
+    ends, from_rows, from_weights = sorter.ends, rows[start:], weights[start:]
+    if branches == 2 and not fractional:  # with the two ends in registers, this runs several times as fast
+        below, above = sorter.starts[0], sorter.starts[1]
+        for i in range(len(taken)):
+            side = np.int64(taken[i])
+            at = np.uint64(below + side * (above - below))
+            rows[at], weights[at] = from_rows[i], from_weights[i]
+            below, above = below + 1 - side, above + side
+        ends[0], ends[1] = below, above
+        return
+    for branch in range(branches):
+        ends[branch] = sorter.starts[branch]
+    for i in range(len(taken)):
+        if taken[i] != _DIVIDED:
+            rows[ends[taken[i]]], weights[ends[taken[i]]] = from_rows[i], from_weights[i]
+            ends[taken[i]] += 1
+            continue
+        for branch in range(branches):
+            part = np.rint(from_weights[i] * sorter.shares[branch] / GRAIN) * GRAIN
+            if part > 0:
+                rows[ends[branch]], weights[ends[branch]] = from_rows[i], part
+                ends[branch] += 1
+
+
+@kernel
+def count_classes(coded: Coded, rows: Array, weights: Array, counts: Array) -> None:
+    labels = coded.codes[:, -1]
+    fill(counts, 0, len(counts), 0.0)
+    for i in range(len(rows)):
+        counts[labels[rows[i]]] += weights[i]

@@ -1,0 +1,229 @@
+"""Count rows through a grown tree, and cut it back."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from treecompile.learners.kernels.arrays import copy, with_room
+from treecompile.learners.kernels.impurity import errors
+from treecompile.learners.kernels.partitioning import Sorter, count_classes, new_sorter, partition
+from treecompile.learners.kernels.records import LEAF, Array, Coded
+from treecompile.learners.kernels.runtime import allocating_kernel, kernel
+
+_VISIT = np.dtype([(name, np.int64) for name in ("node", "start", "end", "top", "returning")])
+# C4.5's confidence level, the normal quantile that goes with it, and its bias towards the smaller tree.
+_CONFIDENCE = 0.25
+_Z = 0.6744897501960817
+_SLACK = 0.1
+
+
+@allocating_kernel
+def cheapest(nodes: Array, leaf_costs: Array, split_costs: Array) -> tuple[float, Array]:
+    """The least cost of any pruning of the tree, and which nodes are its splits."""
+    costs, splits = np.empty(len(nodes), np.float64), np.empty(len(nodes), np.bool_)
+    for index in range(len(nodes) - 1, -1, -1):
+        node, cost = nodes[index], np.inf
+        if node["column"] != LEAF:
+            cost = split_costs[index]
+            for child in range(node["child"], node["child"] + node["branches"]):
+                cost += costs[child]
+        splits[index] = cost < leaf_costs[index] - 1e-9
+        costs[index] = min(cost, leaf_costs[index])
+    for index in range(len(nodes)):
+        node = nodes[index]
+        if node["column"] != LEAF and not splits[index]:
+            for child in range(node["child"], node["child"] + node["branches"]):
+                splits[child] = False
+    return costs[0], splits
+
+
+@allocating_kernel
+def tally(coded: Coded, nodes: Array, routes: Array, rows: Array, weights: Array, counts: Array) -> None:
+    """Fill `counts`, which is all zeros, with the class counts of these rows at each node."""
+    zero, size = np.int64(0), np.int64(len(rows))
+    _descend(
+        coded, nodes, routes, zero, rows, weights, zero, size, size, np.inf, new_sorter(coded), counts, 0.0
+    )
+    for index in range(len(nodes) - 1, -1, -1):
+        node = nodes[index]
+        if node["column"] != LEAF:
+            for child in range(node["child"], node["child"] + node["branches"]):
+                for label in range(coded.classes):
+                    counts[index, label] += counts[child, label]
+
+
+@allocating_kernel
+def prune_and_raise(
+    coded: Coded,
+    nodes: Array,
+    routes: Array,
+    rows: Array,
+    weights: Array,
+    counts: Array,
+    min_fragment: float,
+    penalty: float,
+) -> None:
+    """From the bottom up, put a leaf or its heaviest branch in a split's place if that is no worse.
+
+    A leaf costs its errors plus the penalty or, with no penalty, C4.5's estimate of its errors on new
+    rows. `nodes` and `counts` are changed in place.
+    """
+    sorter, estimates, visits = new_sorter(coded), np.empty(len(nodes), np.float64), np.empty(64, _VISIT)
+    trial = np.empty(counts.size, np.float64).reshape(counts.shape)
+    _set_visit(visits[0], 0, 0, len(rows), len(rows))
+    pending = 1
+    while pending and not coded.stop[0]:
+        visit = visits[pending - 1]
+        index, start, end, top = visit["node"], visit["start"], visit["end"], visit["top"]
+        node = nodes[index]
+        if not visit["returning"]:
+            count_classes(coded, rows[start:end], weights[start:end], counts[index])
+            estimates[index] = _estimate(counts[index], penalty)
+            visit["returning"] = True
+            if node["column"] != LEAF:
+                rows, weights, finish, _ = partition(
+                    coded, node, routes, rows, weights, start, end, top, min_fragment, sorter
+                )
+                visits = with_room(visits, pending, pending + node["branches"])
+                for branch in range(node["branches"]):
+                    _set_visit(
+                        visits[pending],
+                        node["child"] + branch,
+                        sorter.starts[branch],
+                        sorter.ends[branch],
+                        finish,
+                    )
+                    pending += 1
+            continue
+        pending -= 1
+        if node["column"] == LEAF:
+            continue
+        heaviest, most, as_it_is = node["child"], 0.0, 0.0
+        for child in range(node["child"], node["child"] + node["branches"]):
+            as_it_is += estimates[child]
+            if _total(counts[child]) >= most:
+                heaviest, most = child, _total(counts[child])
+        as_leaf = raised = estimates[index]
+        if nodes[heaviest]["column"] != LEAF:
+            rows, weights, raised = _descend(
+                coded,
+                nodes,
+                routes,
+                heaviest,
+                rows,
+                weights,
+                start,
+                end,
+                top,
+                min_fragment,
+                sorter,
+                trial,
+                penalty,
+            )
+        if as_leaf <= min(as_it_is, raised) + _SLACK:
+            node["column"] = LEAF
+        elif raised <= as_it_is + _SLACK:
+            nodes[index] = nodes[heaviest]
+            visit["returning"] = False
+            pending += 1
+        else:
+            estimates[index] = as_it_is
+
+
+@kernel
+def _total(counts: Array) -> float:
+    weight = 0.0
+    for count in counts:
+        weight += count
+    return weight
+
+
+@kernel
+def _estimate(counts: Array, penalty: float) -> float:
+    weight, wrong = _total(counts), errors(counts)
+    if penalty or not weight:
+        return wrong + penalty
+    if wrong >= 1:
+        return _upper_bound(weight, wrong)
+    with_none = weight * (1 - math.exp(math.log(_CONFIDENCE) / weight))
+    return with_none + wrong * (max(_upper_bound(weight, 1.0), 1.0) - with_none)
+
+
+@kernel
+def _upper_bound(weight: float, wrong: float) -> float:
+    """Wilson's upper bound on the errors, with a correction for continuity."""
+    if wrong + 0.5 >= weight:
+        return weight
+    rate, z2 = (wrong + 0.5) / weight, _Z * _Z / weight
+    return weight * (rate + z2 / 2 + math.sqrt(z2 * (rate - rate * rate + z2 / 4))) / (1 + z2)
+
+
+@kernel
+def _set_visit(visit: Any, node: int, start: int, end: int, top: int) -> None:
+    visit["node"], visit["start"], visit["end"], visit["top"], visit["returning"] = (
+        node,
+        start,
+        end,
+        top,
+        False,
+    )
+
+
+@allocating_kernel
+def _descend(
+    coded: Coded,
+    nodes: Array,
+    routes: Array,
+    root: int,
+    rows: Array,
+    weights: Array,
+    start: int,
+    end: int,
+    top: int,
+    min_fragment: float,
+    sorter: Sorter,
+    counts: Array,
+    penalty: float,
+) -> tuple[Array, Array, float]:
+    """Count a span of rows at each leaf below `root`, and add up the leaves' costs. The span is kept."""
+    rows, weights = with_room(rows, top, top + end - start), with_room(weights, top, top + end - start)
+    copy(rows, start, end, rows, top)
+    copy(weights, start, end, weights, top)
+    visits, pending, estimate = np.empty(64, _VISIT), 1, 0.0
+    _set_visit(visits[0], root, top, top + end - start, 0)
+    while pending:
+        pending -= 1
+        index, start, end = visits[pending]["node"], visits[pending]["start"], visits[pending]["end"]
+        node = nodes[index]
+        if node["column"] == LEAF:
+            count_classes(coded, rows[start:end], weights[start:end], counts[index])
+            estimate += _estimate(counts[index], penalty)
+            continue
+        rows, weights, finish, largest = partition(
+            coded, node, routes, rows, weights, start, end, end, min_fragment, sorter
+        )
+        copy(rows, end, finish, rows, start)
+        copy(weights, end, finish, weights, start)
+        visits = with_room(visits, pending, pending + node["branches"])
+        for turn in range(node["branches"]):
+            branch = largest if turn == 0 else turn - (turn <= largest)
+            low, high = sorter.starts[branch] - (end - start), sorter.ends[branch] - (end - start)
+            _set_visit(visits[pending], node["child"] + branch, low, high, 0)
+            pending += 1
+    return rows, weights, estimate
+
+
+@allocating_kernel
+def reachable(nodes: Array) -> Array:
+    """The nodes that can be reached from the root, breadth first, so siblings stay side by side."""
+    order, found, done = np.empty(len(nodes), np.int64), 1, 0
+    order[0] = 0
+    while done < found:
+        node = nodes[order[done]]
+        done += 1
+        if node["column"] != LEAF:
+            for child in range(node["child"], node["child"] + node["branches"]):
+                order[found] = child
+                found += 1
+    return order[:found]

@@ -1,0 +1,86 @@
+"""Run one kernel source two ways: compiled by numba, or as it stands for tables too small to wait for that.
+
+Nothing here imports numba until a compiled kernel is asked for.
+"""
+
+import ctypes
+import logging
+import threading
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_unregistered: list[tuple[Callable[..., Any], bool]] = []
+_compiled: dict[Callable[..., Any], Any] = {}
+_lock = threading.Lock()
+
+
+def kernel(function: Function) -> Function:
+    """Mark a function that allocates no array, so that compiled calls need not count references."""
+    _unregistered.append((function, False))
+    return function
+
+
+def allocating_kernel(function: Function) -> Function:
+    _unregistered.append((function, True))
+    return function
+
+
+def double_at(address: int) -> float:
+    """Read a column where it lies. Kernels cannot take a list of arrays cheaply, and a copy is large."""
+    return ctypes.c_double.from_address(int(address)).value
+
+
+def compiled(function: Function) -> Function:
+    """The machine code for a kernel, from the cache on disk after its first use."""
+    if function not in _compiled:
+        with _lock:
+            numba = _numba()
+            while _unregistered:
+                helper, allocates = _unregistered.pop()
+                numba.extending.register_jitable(_nrt=allocates, error_model="numpy")(helper)
+            # numba checks only the entry's own file for changes, so its name carries a digest of them all.
+            entry = FunctionType(function.__code__, function.__globals__)
+            entry.__qualname__ += f"_{_source_digest():08x}"
+            _compiled.setdefault(function, numba.njit(cache=True, nogil=True, error_model="numpy")(entry))
+    return cast(Function, _compiled[function])
+
+
+@cache
+def _source_digest() -> int:
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger(__name__).warning("Compiling the learner for this machine. This happens once.")
+
+
+@cache
+def _numba() -> Any:
+    from importlib import import_module
+
+    numba, event = import_module("numba"), import_module("numba.core.event")
+
+    def load(_context: object, _address: object) -> tuple[object, object]:
+        def generate(context: Any, builder: Any, _signature: object, arguments: Any) -> Any:
+            return builder.load(builder.inttoptr(arguments[0], context.get_value_type(pointer)))
+
+        pointer = numba.types.CPointer(numba.float64)
+        return numba.float64(numba.int64), generate
+
+    load_double = numba.extending.intrinsic(load)
+    numba.extending.overload(double_at, strict=False)(lambda address: lambda address: load_double(address))
+
+    def on_start(_listener: object, compiling: Any) -> None:
+        if compiling.data["dispatcher"] in _compiled.values():
+            _announce()
+
+    listener = type("Announcer", (event.Listener,), {"on_start": on_start, "on_end": lambda *_: None})
+    event.register("numba:compile", listener())
+    return numba

@@ -1,0 +1,14 @@
+"""Apply the options that every learner shares to its own way of growing."""
+
+from treecompile.learners.kernels.records import GAIN, GAIN_RATIO, GINI, Recipe
+from treecompile.learners.settings import Settings
+
+_CRITERIA = {"gain": GAIN, "gain-ratio": GAIN_RATIO, "gini": GINI}
+
+
+def steered(recipe: Recipe, settings: Settings) -> Recipe:
+    return recipe._replace(
+        criterion=recipe.criterion if settings.criterion is None else _CRITERIA[settings.criterion],
+        max_depth=recipe.max_depth if settings.max_depth is None else settings.max_depth,
+        min_leaf=float(settings.min_leaf or recipe.min_leaf),
+    )

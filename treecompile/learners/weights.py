@@ -1,0 +1,79 @@
+"""Row weights and class weights, as one weight a row."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treecompile.data.table import Table
+from treecompile.errors import InputError, suggestion
+from treecompile.learners.settings import Settings
+
+
+def row_weights(table: Table, settings: Settings) -> NDArray[np.float64] | None:
+    """Each row's own weight times its class's, or None if all are 1."""
+    if settings.class_weight is None:
+        return table.weights
+    factors = class_factors(table, settings, totals(table.labels, table.weights, len(table.classes)))
+    return factors[table.labels] * (1.0 if table.weights is None else table.weights)
+
+
+def class_factors(table: Table, settings: Settings, class_totals: NDArray[Any]) -> NDArray[np.float64]:
+    """Each class's weight, given how much the classes weigh without it."""
+    factors = np.ones(len(table.classes))
+    if settings.class_weight == "balanced":
+        present = class_totals > 0
+        factors[present] = class_totals.sum() / present.sum() / class_totals[present]
+    elif isinstance(settings.class_weight, Mapping):
+        for label, factor in settings.class_weight.items():
+            factors[_class_index(table, label)] = factor
+    return factors
+
+
+def _class_index(table: Table, label: object) -> int:
+    names = table.target.categories
+    for readings in (table.target.read(label), str(label).strip()):
+        if readings in names:
+            return names.index(readings)
+    alike = [i for i, name in enumerate(names) if name.casefold() == str(label).strip().casefold()]
+    if len(alike) != 1:
+        raise InputError(
+            f"--class-weight names {label!r}, which is no class. {suggestion(str(label), names)}"
+        )
+    return alike[0]
+
+
+def totals(groups: NDArray[Any], weights: NDArray[np.float64] | None, size: int) -> NDArray[Any]:
+    """The weight in each group. It does not depend on the order of the rows, as a plain sum would."""
+    if weights is None:
+        return np.bincount(groups, minlength=size)
+    # Each pass adds up parts that lie on a grid coarse enough for the sums to be exact.
+    sums, rest = np.zeros(size), weights
+    for _ in range(2):
+        grain = 2.0 ** max(np.frexp(np.abs(rest).max(initial=0))[1] + len(rest).bit_length() - 52, -1000)
+        part = np.rint(rest / grain) * grain
+        sums, rest = sums + np.bincount(groups, part, size), rest - part
+    return sums
+
+
+def as_rows(table: Table, settings: Settings) -> NDArray[np.float64] | None:
+    """The weights in units of rows, since that is how the learners judge evidence.
+
+    Whole numbers whose least is 1 count as repeated rows. Other weights are scaled to a mean of 1, and
+    class weights never change the total.
+    """
+    weights = row_weights(table, settings)
+    if weights is None:
+        return None
+    one_group = np.zeros(len(table), np.uint8)
+    if not (total := totals(one_group, weights, 1)[0]):
+        raise InputError("Every row has a weight of 0, so there is nothing to learn from.")
+    own = table.weights
+    if own is None:
+        rows = len(table)
+    elif own[own > 0].min() == 1 and (own == np.rint(own)).all() and own.sum() < 2**32:
+        rows = own.sum()
+    else:
+        rows = np.count_nonzero(own)
+    return np.asarray(weights * (rows / total))

@@ -1,0 +1,40 @@
+"""Run tasks on threads. The kernels and NumPy release the interpreter lock."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from treecompile import progress
+from treecompile.learners.kernels.records import Array
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count() -> int:
+    if (asked := os.environ.get("TREECOMPILE_THREADS", "")).isdecimal():
+        return max(1, int(asked))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 8)
+
+
+def run_all(
+    description: str, task: Callable[[Item], Result], items: Iterable[Item], stop: Array | None = None
+) -> list[Result]:
+    """Each item's result, in order. This thread only waits, so Ctrl-C reaches it and it can raise `stop`."""
+    items = list(items)
+    pool = ThreadPoolExecutor(thread_count())
+    try:
+        with progress.task(description, len(items)) as advance:
+            results = []
+            for result in pool.map(task, items):
+                results.append(result)
+                advance(1)
+            return results
+    except BaseException:
+        if stop is not None:
+            stop[0] = 1
+        raise
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from treecompile.tree import Split, Tree
 from treecompile.tree.totals import node_counts, own_weights
+from treecompile.tree.wording import enumerated
 
 # With fewer rows than this, even a rule that is always right may be wrong over a quarter of the time:
 # the 95% Wilson interval of 10 in 10 starts at 72%.
 THIN_ROWS = 10
 # A column is a likely leak if it alone leaves at most this share of the majority guess's mistakes.
 LEAK_MISTAKES = 0.01
-LISTED = 8
 
 
 class Caution(NamedTuple):
@@ -51,7 +51,8 @@ def likely_leak(tree: Tree) -> Iterator[Caution]:
         yield Caution(
             "Likely leak",
             f"Column {root.column.name!r} alone gives {tree.target.name!r} away in {rows - mistakes:,} of "
-            f"{rows:,} rows: a likely leak. If it is only known after the outcome, leave it out with --ignore.",
+            f"{rows:,} rows: a likely leak. If it is only known after the outcome, "
+            "leave it out with --ignore.",
         )
 
 
@@ -83,7 +84,7 @@ def never_predicted(tree: Tree) -> Iterator[Caution]:
 
 
 def never_predicted_caution(classes: Sequence[str]) -> Caution:
-    names = listing([repr(name) for name in classes])
+    names = enumerated([repr(name) for name in classes])
     subject = f"Class {names} is" if len(classes) == 1 else f"Classes {names} are"
     return Caution(
         "Never predicted",
@@ -98,7 +99,7 @@ def is_thin(rows: int | None) -> bool:
 
 def thin_rules(tree: Tree) -> Iterator[Caution]:
     if thin := [str(rule.number) for rule in tree.rules if is_thin(rule.rows)]:
-        subject = f"Rule {thin[0]} rests" if len(thin) == 1 else f"Rules {listing(thin)} each rest"
+        subject = f"Rule {thin[0]} rests" if len(thin) == 1 else f"Rules {enumerated(thin)} each rest"
         yield Caution(
             "Thin rules",
             f"{subject} on fewer than {THIN_ROWS} training rows, too few to tell a pattern from chance. "
@@ -108,16 +109,9 @@ def thin_rules(tree: Tree) -> Iterator[Caution]:
 
 def uncounted_rules(tree: Tree) -> Iterator[Caution]:
     if bare := [str(rule.number) for rule in tree.rules if rule.counts is None]:
-        subject = f"Rule {bare[0]} has" if len(bare) == 1 else f"Rules {listing(bare)} have"
+        subject = f"Rule {bare[0]} has" if len(bare) == 1 else f"Rules {enumerated(bare)} have"
         yield Caution(
             "Not counted",
             f"{subject} no row counts, as happens when rules are written or edited by hand. "
             "Compile with --data to count them.",
         )
-
-
-def listing(items: Sequence[str]) -> str:
-    """`a, b and c`, or the first few and how many more."""
-    if len(items) > LISTED + 1:
-        items = [*items[:LISTED], f"{len(items) - LISTED:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -1,0 +1,197 @@
+"""Cross-validate a learner, or score a tree. Both come down to counts by rule and class."""
+
+import math
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treecompile import progress
+from treecompile.audit import warnings
+from treecompile.audit.results import CrossValidation, ModelScores, RuleScore, Size
+from treecompile.audit.scores import Scores, ratio, wilson
+from treecompile.audit.warnings import Caution
+from treecompile.data.table import Table
+from treecompile.errors import InputError
+from treecompile.learners.settings import Settings
+from treecompile.tree import Label, Tree
+from treecompile.tree.routing import route
+from treecompile.tree.wording import enumerated, label_text
+
+__all__ = ["CrossValidation", "ModelScores", "cross_validate", "score_counts", "score_table"]
+
+FOLDS = 10
+MENU = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 48, 64, 128, 256, 512, 1024)
+
+Counts = NDArray[Any]
+
+
+def count_rules(tree: Tree, table: Table) -> tuple[Counts, Counts]:
+    """The table's rows by rule and class, and their weights."""
+    shape = len(tree.rules), len(table.classes)
+    cells = route(tree, table.values, len(table)).astype(np.intp) * shape[1] + table.labels.astype(np.intp)
+    counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
+    if table.weights is None:
+        return counts, counts
+    return counts, np.bincount(cells, table.weights, counts.size).reshape(shape)
+
+
+def score_table(tree: Tree, table: Table) -> ModelScores:
+    """The tree's scores on a table that was read by its columns and classes."""
+    return score_counts(tree, table.classes, *count_rules(tree, table))
+
+
+def score_counts(
+    tree: Tree, classes: Sequence[Label], counts: Counts, weights: Counts | None = None
+) -> ModelScores:
+    """The tree's scores from counts by rule and class. Classes that it never saw come after its own."""
+    weighted = weights is not None and not np.array_equal(weights, counts)
+    amounts = weights if weights is not None and weighted else counts
+    if not amounts.any():
+        raise InputError(f"There are no labelled rows to score{' with a weight above 0' * weighted}.")
+    confusion = _confusion(tree, amounts).tolist()
+    scores = Scores(tuple(classes), tuple(counts.sum(axis=0).tolist()), confusion, weighted)
+    rules = tuple(_rule_scores(tree, counts, amounts, weighted))
+    cautions = (
+        *_no_better_than_majority("On these rows the model", scores, bool(tree.settings.get("class_weight"))),
+        *warnings.never_predicted(tree),
+        *_new_classes(scores, len(tree.classes)),
+        *_slipped_rules(rules),
+    )
+    return ModelScores(*_parts(scores), tree.target.name, cautions, tree, rules)
+
+
+def cross_validate(table: Table, settings: Settings, folds: int = FOLDS) -> CrossValidation:
+    """Predict each row by a tree learned on the other folds. A tiny table gets one fold a row."""
+    from treecompile.learners.folds import deal_folds
+
+    if folds < 2:
+        raise InputError(f"--folds must be at least 2, not {folds}.")
+    if table.weights is not None:
+        table = table.take(table.weights > 0)
+    if len(table) < 2:
+        raise InputError(
+            "Cross-validation needs at least 2 labelled rows, one to learn from and one to test."
+        )
+    fold_of = deal_folds(table, min(folds, len(table)))
+    trials, numbers = [], np.unique(fold_of)
+    with progress.task("Cross-validating", len(numbers)) as advance:
+        for number in numbers:
+            trials.append(_try_sizes(table.take(fold_of != number), table.take(fold_of == number), settings))
+            advance(1)
+
+    class_rows = tuple(np.bincount(table.labels.astype(np.intp), minlength=len(table.classes)).tolist())
+    menu = []
+    for size in [*sorted({size for trial in trials for size in trial if size}), None]:
+        # A fold whose own tree is within the size has nothing smaller to offer.
+        rules, confusions = zip(*(trial.get(size, trial[None]) for trial in trials), strict=True)
+        scores = Scores(table.classes, class_rows, sum(confusions).tolist(), table.weights is not None)
+        menu.append(Size(size or settings.max_rules, fmean(rules), scores.accuracy, scores.balanced_accuracy))
+    # The last size was the settings' own, so `scores` and `confusions` are now theirs.
+    never = [label_text(score.label) for score in scores.by_class if score.precision is None and score.rows]
+    cautions = (
+        *_no_better_than_majority("On held-out rows the tree", scores, settings.class_weight is not None),
+        *([warnings.never_predicted_caution(never)] if never else []),
+        *_scarce_classes(scores, len(trials)),
+    )
+    accuracies = tuple(float(confusion.trace() / confusion.sum()) for confusion in confusions)
+    suggested = _suggested(menu, len(table)) if _aims_at_accuracy(settings) else None
+    return CrossValidation(
+        *_parts(scores), table.target.name, cautions, settings.algorithm, accuracies, tuple(menu), suggested
+    )
+
+
+def _try_sizes(training: Table, held_out: Table, settings: Settings) -> dict[int | None, tuple[int, Counts]]:
+    """Rules and held-out confusion for the settings' own tree (under None) and for each smaller size."""
+    from treecompile.learners import learn_sizes, learn_tree
+
+    own = learn_tree(training, settings)
+    sizes = [size for size in MENU if size < len(own.rules)]
+    smaller = learn_sizes(training, settings, sizes) if sizes else []
+    return {
+        size: (len(tree.rules), _confusion(tree, count_rules(tree, held_out)[1]))
+        for size, tree in zip([None, *sizes], [own, *smaller], strict=True)
+    }
+
+
+def _confusion(tree: Tree, amounts: Counts) -> Counts:
+    """Amounts by actual and predicted class, from those by rule and actual class."""
+    by_prediction = np.zeros((amounts.shape[1],) * 2, amounts.dtype)
+    np.add.at(by_prediction, _predicted(tree), amounts)
+    return by_prediction.T
+
+
+def _predicted(tree: Tree) -> list[int]:
+    place = {label: index for index, label in enumerate(tree.classes)}
+    return [place[rule.label] for rule in tree.rules]
+
+
+def _parts(scores: Scores) -> tuple[tuple[Label, ...], tuple[int, ...], Sequence[Sequence[float]], bool]:
+    return scores.classes, scores.class_rows, scores.confusion, scores.weighted
+
+
+def _rule_scores(tree: Tree, counts: Counts, amounts: Counts, weighted: bool) -> Iterator[RuleScore]:
+    total = float(amounts.sum())
+    counted = all(rule.counts is not None for rule in tree.rules)
+    training_rows = sum(rule.rows or 0 for rule in tree.rules) if counted else 0
+    by_rule = zip(tree.rules, _predicted(tree), counts.sum(axis=1).tolist(), amounts.tolist(), strict=True)
+    for rule, place, rows, line in by_rule:
+        precision = ratio(line[place], sum(line))
+        yield RuleScore(
+            rule.number,
+            rule.label,
+            rows,
+            sum(line) / total,
+            precision,
+            None if weighted or precision is None else wilson(precision, rows),
+            ratio(rule.rows or 0, training_rows),
+            ratio(rule.counts[place], sum(rule.counts)) if rule.counts else None,
+        )
+
+
+def _aims_at_accuracy(settings: Settings) -> bool:
+    return settings.class_weight is None and settings.objective == "label"
+
+
+def _suggested(menu: Sequence[Size], rows: int) -> int | None:
+    """The smallest size within one standard error of the best, if that saves a rule or more."""
+    best = max(size.accuracy for size in menu)
+    size = next(size for size in menu if size.accuracy >= best - math.sqrt(best * (1 - best) / rows))
+    return size.max_rules if 1 < size.rules <= menu[-1].rules - 1 else None
+
+
+def _no_better_than_majority(subject: str, scores: Scores, class_weighted: bool) -> Iterator[Caution]:
+    # Whoever weights a class gives up plain accuracy on purpose.
+    gains_balance = class_weighted and scores.balanced_accuracy > scores.balanced_baseline
+    if scores.accuracy <= scores.baseline < 1 and not gains_balance:
+        yield warnings.majority_caution(subject, label_text(scores.majority))
+
+
+def _scarce_classes(scores: Scores, folds: int) -> Iterator[Caution]:
+    if scarce := [repr(label_text(score.label)) for score in scores.by_class if 0 < score.rows < folds]:
+        yield Caution(
+            "Scarce classes",
+            f"Figures are rough for {enumerated(scarce)}, with fewer rows than the {folds} folds.",
+        )
+
+
+def _new_classes(scores: Scores, known: int) -> Iterator[Caution]:
+    if new := [score for score in scores.by_class[known:] if score.rows]:
+        names = enumerated([repr(label_text(score.label)) for score in new])
+        rows = sum(score.rows for score in new)
+        yield Caution(
+            "New labels",
+            f"The model never saw the label{'s' * (len(new) > 1)} {names}, so {rows:,} of the "
+            f"{scores.rows:,} rows cannot be right.",
+        )
+
+
+def _slipped_rules(rules: Sequence[RuleScore]) -> Iterator[Caution]:
+    if slipped := [score.rule for score in rules if score.has_slipped]:
+        subject = f"Rule {slipped[0]} is" if len(slipped) == 1 else f"Rules {enumerated(slipped)} are"
+        yield Caution(
+            "Slipping rules",
+            f"{subject} less often right than in training: the 95% interval lies below the training figure.",
+        )

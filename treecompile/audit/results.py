@@ -1,0 +1,98 @@
+"""What evaluating returns. `str` gives the readable text, and `to_dict` the JSON."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from treecompile.audit.scores import Scores
+from treecompile.audit.warnings import Caution
+from treecompile.tree import Label, Tree
+from treecompile.tree.wording import Wording
+
+
+class Size(NamedTuple):
+    """A line of the menu: how the trees of one `--max-rules` did on the held-out rows."""
+
+    max_rules: int | None
+    rules: float  # the mean over the folds
+    accuracy: float
+    balanced_accuracy: float
+
+
+class RuleScore(NamedTuple):
+    rule: int
+    label: Label
+    rows: int
+    share: float  # of all rows
+    precision: float | None  # None for a rule that no row reaches
+    interval: tuple[float, float] | None
+    training_share: float | None  # None for a rule with no counts
+    training_precision: float | None
+
+    @property
+    def has_slipped(self) -> bool:
+        """Whether the rule is less often right than in training, by more than chance explains."""
+        return bool(self.interval and self.training_precision and self.interval[1] < self.training_precision)
+
+
+@dataclass(frozen=True)
+class Evaluation(Scores):
+    target: str
+    warnings: tuple[Caution, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"target": self.target, **super().to_dict(), "warnings": [w.message for w in self.warnings]}
+
+
+@dataclass(frozen=True, repr=False)
+class CrossValidation(Evaluation):
+    """The scores of all rows, each predicted by a tree that did not see it."""
+
+    algorithm: str
+    fold_accuracies: tuple[float, ...]
+    menu: tuple[Size, ...]  # ascending; the last is of the settings as given
+    suggested: int | None  # a `--max-rules` that is about as accurate as any, if it saves rules
+
+    @property
+    def folds(self) -> int:
+        return len(self.fold_accuracies)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **super().to_dict(),
+            "algorithm": self.algorithm,
+            "folds": self.folds,
+            "fold_accuracies": list(self.fold_accuracies),
+            "menu": [size._asdict() for size in self.menu],
+            "suggested_max_rules": self.suggested,
+        }
+
+    def __repr__(self) -> str:
+        from treecompile.audit.results_text import cross_validation_text
+
+        return cross_validation_text(self)
+
+
+@dataclass(frozen=True, repr=False)
+class ModelScores(Evaluation):
+    """The scores of one tree on labelled rows."""
+
+    tree: Tree
+    rules: tuple[RuleScore, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        wording = Wording(self.tree)
+        rules = [
+            {
+                **score._asdict(),
+                "interval": score.interval and list(score.interval),
+                "slipped": score.has_slipped,
+                "when": wording.when(rule),
+            }
+            for score, rule in zip(self.rules, self.tree.rules, strict=True)
+        ]
+        return {**super().to_dict(), "rules": rules}
+
+    def __repr__(self) -> str:
+        from treecompile.audit.results_text import model_scores_text
+
+        return model_scores_text(self)

@@ -1,0 +1,60 @@
+"""`--to sql`: a CASE expression, a whole SELECT, or the monitoring query."""
+
+from treecompile.emit.answers import answers
+from treecompile.emit.layout import lay_out
+from treecompile.emit.options import Options
+from treecompile.emit.sql import quoting
+from treecompile.emit.sql.case import case_lines, guard_once
+from treecompile.emit.sql.dialect import Dialect
+from treecompile.emit.sql.dialects import PORTABLE, find_dialect
+from treecompile.emit.sql.monitor import monitor_context
+from treecompile.emit.sql.scope import Line, Scope
+from treecompile.emit.stamp import stamp
+from treecompile.errors import InputError
+from treecompile.tree import Tree
+
+
+def emit(tree: Tree, options: Options) -> str:
+    from treecompile.emit.jinja import render
+
+    dialect = find_dialect(options.dialect)
+    scope = Scope(tree, dialect, options.rename, in_select=options.table is not None)
+    if options.monitor:
+        template, context = "sql/monitor.sql.j2", monitor_context(tree, options, scope)
+    else:
+        template, context = (
+            "sql.sql.j2",
+            {"case": _answer(tree, options, scope), "output": scope.new_column("prediction")},
+        )
+    table = None if options.table is None else dialect.table(options.table)
+    text = render(template, **context, scope=scope, table=table, stamp=stamp(options))
+    check_size(text, dialect, len(tree.rules))
+    return text
+
+
+def check_size(text: str, dialect: Dialect, rules: int) -> None:
+    """Refuse a query that the engine would."""
+    if dialect.most_bytes and (size := len(text.encode())) > dialect.most_bytes:
+        raise InputError(
+            f"{dialect.title} takes queries of up to {dialect.most_bytes:,} bytes, and these {rules:,} rules "
+            f"need {size:,}. Learn a smaller tree with --max-rules, or use --table, whose tests are shorter."
+        )
+
+
+def _answer(tree: Tree, options: Options, scope: Scope) -> list[Line]:
+    dialect, by_rule = scope.dialect, answers(tree, options)
+    results = {number: dialect.literal(answer) for number, answer in by_rule.items()}
+    lines = case_lines(lay_out(tree), scope, results, guard_once(scope), strict=options.unknown == "error")
+    around = dialect.double_result if options.returns == "probability" else "{x}"
+    if (
+        dialect is PORTABLE
+        and len(lines) == 1
+        and not quoting.is_plain(lines[0].code.strip("'").replace("'", "\\"))
+    ):
+        around = (
+            "CAST({x} AS TEXT)"  # with no test, nothing else stops an engine that would misread the label
+        )
+    before, _, after = around.partition("{x}")
+    lines[0] = lines[0]._replace(code=before + lines[0].code)
+    lines[-1] = lines[-1]._replace(code=lines[-1].code + after)
+    return lines

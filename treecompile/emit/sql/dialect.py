@@ -1,0 +1,117 @@
+"""What there is to know about an engine's SQL. dialects.py has the engines."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from treecompile.emit.sql import quoting
+from treecompile.errors import InputError
+from treecompile.tree import Label
+
+_TABLE_PART = re.compile(r'"(?:[^"]|"")+"|`(?:[^`]|``)+`|\[(?:[^\]]|\]\])+\]|[^.]+')
+_UNWRITABLE = re.compile("[\0\ud800-\udfff]")
+_LARGEST_INTEGER = 2**63 - 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dialect:
+    """Fields that hold SQL are format strings.
+
+    {x} is the column, {text} its trimmed text, and {present} the test that this text is no gap or marker.
+    """
+
+    title: str
+    quote_name: Callable[[str], str]
+    quote_string: Callable[[str], str]
+    # Names that the engine cannot hold, and the reason.
+    bad_name: tuple[str, str] | None = None
+    # Two names with the same key are one column to the engine.
+    name_key: Callable[[str], object] = str.lower
+    # Whether a lower-case name is stored in capitals.
+    capitals: bool = False
+    booleans: tuple[str, str] = ("FALSE", "TRUE")
+    double_result: str = "{x}"
+
+    # The column as text, without outer spaces, that compares exactly.
+    exact_text: str
+    lower_text: str = "LOWER({text})"
+    without_zeros: str = "RTRIM({x}, '0')"
+
+    # The column as a double. This is evaluated only where has_number holds.
+    number: str
+    # Whether it holds a number, once not_number is ruled out. None: `number` is NULL where it does not.
+    has_number: str | None = "{present}"
+    not_number: str
+    # How NaN prints, and `number` with NULL in its place.
+    nan_texts: tuple[str, ...] = ()
+    without_nan: str = "NULLIF({x}, 'NaN')"
+    # Whether a column that must arrive as numbers holds text. Strict engines refuse the sum instead.
+    is_text: str = "COALESCE({x}, 0) <> {x} + 0"
+
+    # A date as text, if exact_text does not give YYYY-MM-DD.
+    date_text: str | None = None
+    # The first ten characters of {text}, and an eleventh unless it starts a time.
+    day_part: str = "RTRIM(SUBSTR({text}, 1, 11), ' T')"
+    # The text {x} read as a date and written back as YYYY-MM-DD. Only a real day comes back the same.
+    day_again: str
+
+    # How a whole SELECT names each column's value once. templates/sql/select.sql.j2 has the forms.
+    binding: Literal["inline", "subquery", "lateral", "apply", "unnest", "exclude", "except"]
+    # Faster forms, too long to repeat in every test, for values that are named once.
+    quick_text: str | None = None
+    surely_number: str | None = None
+
+    # The monitor's label column {x}, named by the string {name}, or NULL if the table has none.
+    # None: a natural join supplies it.
+    optional_column: str | None = None
+
+    # Deeper branches are written as ANDs.
+    deepest_case: int = 12
+    most_bytes: int | None = None
+    most_tokens: int | None = None
+
+    def name(self, text: str) -> str:
+        """A column's name, or one part of a table's."""
+        pattern, reason = self.bad_name or ("(?!)", "")
+        if not text or _UNWRITABLE.search(text) or re.search(pattern, text, re.DOTALL):
+            why = reason if re.search(pattern, text, re.DOTALL) else "it is empty or holds a NUL character"
+            raise InputError(
+                f"{self.title} cannot have the name {text!r}: {why}. Give the database's name with --rename OLD=NEW."
+            )
+        return self.quote_name(text)
+
+    def stored_name(self, text: str) -> str:
+        """The name that the engine stores when this one is typed in CREATE TABLE."""
+        return text.upper() if self.capitals and quoting.LOWER_CASE_NAME.fullmatch(text) else text
+
+    def table(self, text: str) -> str:
+        """`table` or `schema.table`. A part that holds a dot is given in quotes."""
+        parts = _TABLE_PART.findall(text)
+        if not parts or ".".join(parts) != text:
+            raise InputError(f"{text!r} is not a table's name. Write TABLE or SCHEMA.TABLE.")
+        return ".".join(self.name(_unquoted(part) or self.stored_name(part)) for part in parts)
+
+    def string(self, text: str) -> str:
+        if _UNWRITABLE.search(text):
+            raise InputError(f"{self.title} cannot hold the text {text!r}: it has a NUL or is not Unicode.")
+        return self.quote_string(text)
+
+    def text(self, column: str) -> str:
+        """The exact text of a column that is already quoted, without outer spaces."""
+        return self.exact_text.format(x=column)
+
+    def literal(self, value: Label | float) -> str:
+        if isinstance(value, str):
+            return self.string(value)
+        if isinstance(value, bool):
+            return self.booleans[value]
+        if isinstance(value, int) and abs(value) > _LARGEST_INTEGER:
+            raise InputError(f"{self.title} cannot hold the whole number {value}. Use --returns rule.")
+        return str(value) if isinstance(value, int) else quoting.double(value)
+
+
+def _unquoted(part: str) -> str | None:
+    if len(part) > 2 and part[0] + part[-1] in ('""', "``", "[]"):
+        return part[1:-1].replace(part[-1] * 2, part[-1])
+    return None

@@ -1,0 +1,236 @@
+"""The portable text and the nine dialects. docs/sql.md gives the reasons at more length."""
+
+from functools import partial
+
+from treecompile.emit.sql import quoting
+from treecompile.emit.sql.dialect import Dialect
+from treecompile.errors import InputError, suggestion
+
+# Engines' own casts also take '0x10', '30d' or '+-1', or stop at the first letter.
+_NUMBER = "'^[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?|inf|Infinity)$'"
+_IN_BACKTICKS = partial(quoting.enclosed, marks="``")
+
+
+def _quick_trim(text: str, trimmed: str) -> str:
+    """Few values have outer spaces, and looking for them costs far less than trimming."""
+    return f"CASE WHEN {text} LIKE ' %' OR {text} LIKE '% ' THEN {trimmed} ELSE {text} END"
+
+
+# MySQL and Spark read "age" as a string, but refuse CAST AS TEXT. ClickHouse refuses FLOAT8.
+PORTABLE = Dialect(
+    title="Portable SQL",
+    quote_name=quoting.bare_or('""'),
+    quote_string=quoting.portable_string,
+    name_key=lambda name: name.encode().lower()[:63],
+    double_result="CAST({x} AS FLOAT8)",
+    # With one argument, DuckDB's TRIM also strips no-break spaces.
+    exact_text="TRIM(CAST({x} AS TEXT), ' ')",
+    number="CAST({x} AS FLOAT8)",
+    # SQLite casts '$900' to 0, which then differs from the cell. So may an integer past 2^53.
+    not_number="{present} AND ({number} <> {x} AND CAST({x} AS BIGINT) <> {x} OR {text} LIKE '+-%')",
+    nan_texts=("NaN", "nan"),
+    # Only with a time zone does older SQLite turn 30 February into another day.
+    day_again="CAST(DATE({x} || ' 12:00+01:00') AS TEXT)",
+    binding="subquery",
+    quick_text=_quick_trim("CAST({x} AS TEXT)", "{text}"),
+    # '0' compares with numbers and with text, and is above a blank, which the cast would refuse.
+    surely_number="{x} >= '0' AND {number} = {x}",
+    deepest_case=10,
+)
+
+SQLITE = Dialect(
+    title="SQLite",
+    quote_name=quoting.bare_or("``"),
+    quote_string=quoting.string_with("CHAR"),
+    name_key=lambda name: name.encode().lower(),
+    # A function's result has no collation, so NOCASE does not apply.
+    exact_text="TRIM({x})",
+    number="CAST({x} AS REAL)",
+    has_number="CAST({x} AS NUMERIC) = {x}",
+    not_number="CAST({x} AS NUMERIC) <> {x} AND {present}",
+    day_again="DATE({x}, '+0 days')",
+    binding="inline",
+    deepest_case=10,
+)
+
+DUCKDB = Dialect(
+    title="DuckDB",
+    quote_name=quoting.bare_or('""'),
+    quote_string=quoting.string_with("CHR"),
+    name_key=SQLITE.name_key,
+    exact_text="TRIM(CAST({x} AS TEXT), ' ') COLLATE \"C\"",
+    number="NULLIF(TRY_CAST({x} AS DOUBLE), 'NaN')",
+    has_number=None,
+    not_number="({number} IS NULL OR TYPEOF({x}) = 'VARCHAR' AND {text} LIKE '+-%') AND {present}",
+    nan_texts=("nan", "-nan", "NaN"),
+    day_again="CAST(TRY_CAST({x} AS DATE) AS TEXT)",
+    binding="exclude",
+    quick_text="(" + _quick_trim("CAST({x} AS TEXT)", "TRIM(CAST({x} AS TEXT), ' ')") + ') COLLATE "C"',
+)
+
+POSTGRES = Dialect(
+    title="PostgreSQL",
+    quote_name=quoting.bare_or('""'),
+    quote_string=quoting.postgres_string,
+    name_key=lambda name: name.encode()[:63],
+    double_result="CAST({x} AS FLOAT8)",
+    exact_text='TRIM(CAST({x} AS TEXT) COLLATE "C")',
+    number="CAST({x} AS FLOAT8)",
+    not_number=f"{{present}} AND {{text}} !~ {_NUMBER}",
+    nan_texts=("NaN",),
+    # A cast to text follows the session's DateStyle, and JSON does not.
+    date_text="TRIM((TO_JSONB({x}) #>> '{{}}') COLLATE \"C\")",
+    day_again="TO_CHAR(CAST({x} AS DATE), 'YYYY-MM-DD')",
+    binding="lateral",
+    surely_number="PG_TYPEOF({x}) IN ('int4', 'float8', 'int8', 'numeric', 'float4', 'int2')",
+)
+
+MYSQL = Dialect(
+    title="MySQL",
+    quote_name=_IN_BACKTICKS,
+    quote_string=quoting.mysql_string,
+    bad_name=(r".{65}| \Z|[^\0-\uffff]", "it is over 64 characters, ends in a space or holds an emoji"),
+    exact_text="CAST(TRIM(CONVERT({x} USING utf8mb4)) AS BINARY)",
+    lower_text="CAST(LOWER(TRIM(CONVERT({x} USING utf8mb4))) AS BINARY)",
+    without_zeros="TRIM(TRAILING '0' FROM {x})",
+    number="CAST({x} AS DOUBLE)",
+    not_number="{present} AND TRIM(CONVERT({x} USING utf8mb4)) NOT REGEXP "
+    + _NUMBER.replace("|inf|Infinity", ""),
+    is_text="CHARSET({x}) <> 'binary'",
+    day_part="TRIM(TRAILING 'T' FROM RTRIM(SUBSTR({text}, 1, 11)))",
+    day_again="CAST(DATE({x} + INTERVAL 0 DAY) AS BINARY)",
+    # MariaDB has no LATERAL, and neither can leave a column out of *.
+    binding="inline",
+)
+
+SPARK = Dialect(
+    title="Spark",
+    quote_name=_IN_BACKTICKS,
+    quote_string=quoting.spark_string,
+    bad_name=(r"\$\{", "Spark expands ${...}"),
+    exact_text="TRIM(COLLATE(CAST({x} AS STRING), UTF8_BINARY))",
+    without_zeros="TRIM(TRAILING '0' FROM {x})",
+    number="NANVL(TRY_CAST({x} AS DOUBLE), NULL)",
+    has_number=None,
+    not_number=f"{{present}} AND {{text}} NOT RLIKE {_NUMBER}",
+    nan_texts=("NaN",),
+    is_text="TYPEOF({x}) RLIKE 'string|char'",
+    day_part="TRIM(TRAILING ' T' FROM SUBSTR({text}, 1, 11))",
+    day_again="CAST(TRY_CAST({x} AS DATE) AS STRING)",
+    binding="except",
+    surely_number="TYPEOF({x}) RLIKE '^(double|float|decimal|(tiny|small|big)?int$)'",
+    optional_column="GET_JSON_OBJECT(TO_JSON(STRUCT(*)), {path})",
+)
+
+CLICKHOUSE = Dialect(
+    title="ClickHouse",
+    quote_name=partial(quoting.escaped, mark="`"),
+    quote_string=quoting.escaped,
+    name_key=str,
+    exact_text="trimBoth(toString({x}))",
+    without_zeros="trimRight({x}, '0')",
+    number="coalesce(CAST({x} AS Nullable(Float64)), toFloat64OrNull({text}))",
+    not_number=f"{{present}} AND NOT match({{text}}, {_NUMBER})",
+    nan_texts=("nan",),
+    day_part="trimRight(substring({text}, 1, 11), ' T')",
+    # Date32 ends in 2299. The calendar repeats every 400 years, so the year is moved into its range.
+    day_again=(
+        "if(match({x}, '^[0-9]{{4}}-') AND substring(toString(toDate32OrNull(concat(toString(1900 + "
+        "(toUInt16OrZero(substring({x}, 1, 4)) + 100) % 400), substring({x}, 5)))), 5) = substring({x}, 5), {x}, NULL)"
+    ),
+    binding="except",
+    optional_column="JSONExtractString(toJSONString(tuple(COLUMNS({pattern}), NULL)), 1)",
+    most_bytes=256 * 1024,
+    most_tokens=50_000,
+)
+
+SQLSERVER = Dialect(
+    title="SQL Server",
+    quote_name=partial(quoting.enclosed, marks="[]"),
+    quote_string=quoting.string_with("NCHAR", prefix="N", plus="+"),
+    bad_name=(r".{129}", "it is over 128 characters"),
+    booleans=("CAST(0 AS BIT)", "CAST(1 AS BIT)"),
+    exact_text="TRIM(CAST({x} AS NVARCHAR(MAX))) COLLATE Latin1_General_100_BIN2",
+    # RTRIM takes a list of characters only from SQL Server 2022. The x keeps the leading zeros.
+    without_zeros="STUFF(TRIM('0' FROM 'x' + {x}), 1, 1, '')",
+    number="TRY_CAST({x} AS FLOAT)",
+    not_number="{present} AND ({number} IS NULL OR {text} LIKE '%[^-+.0-9eE]%' OR {text} NOT LIKE '%[0-9.]')",
+    is_text="CAST(SQL_VARIANT_PROPERTY({x}, 'BaseType') AS NVARCHAR(128)) LIKE '%char'",
+    date_text="TRIM(CONVERT(NVARCHAR(MAX), {x}, 126)) COLLATE Latin1_General_100_BIN2",
+    day_part="STUFF(TRIM(' T' FROM 'x' + LEFT({text}, 11)), 1, 1, '')",
+    day_again="CONVERT(NVARCHAR(10), TRY_CONVERT(DATE, {x}, 23), 23)",
+    binding="apply",
+    optional_column="(SELECT (SELECT {x} FROM (SELECT source.*) AS found) FROM (SELECT NULL AS {x}) AS absent)",
+    # The limit is 10, and a named value or a COALESCE may count as one more each.
+    deepest_case=7,
+)
+
+BIGQUERY = Dialect(
+    title="BigQuery",
+    quote_name=partial(quoting.escaped, mark="`"),
+    quote_string=quoting.escaped,
+    bad_name=(r".{301}", "it is over 300 characters"),
+    exact_text="TRIM(COLLATE(CAST({x} AS STRING), ''), ' ')",
+    number="SAFE_CAST({x} AS FLOAT64)",
+    not_number=f"{{present}} AND ({{number}} IS NULL OR NOT REGEXP_CONTAINS({{text}}, {_NUMBER}))",
+    nan_texts=("nan", "NaN"),
+    day_again="CAST(SAFE_CAST({x} AS DATE) AS STRING)",
+    binding="unnest",
+    optional_column="JSON_VALUE(TO_JSON_STRING(source), {path})",
+    most_bytes=1_024_000,
+)
+
+SNOWFLAKE = Dialect(
+    title="Snowflake",
+    quote_name=partial(quoting.enclosed, marks='""'),
+    quote_string=quoting.escaped,
+    bad_name=(r".{256}", "it is over 255 characters"),
+    name_key=str,
+    capitals=True,
+    double_result="CAST({x} AS DOUBLE)",
+    exact_text="TRIM(COLLATE(TO_VARCHAR({x}), ''), ' ')",
+    # The order of an AND is not promised, so the test that spares the cast is inside it.
+    number="IFF({present}, CAST({x} AS DOUBLE), NULL)",
+    has_number=None,
+    not_number="{present} AND NOT REGEXP_LIKE({text}, " + _NUMBER + ")",
+    nan_texts=("NaN",),
+    is_text="SYSTEM$TYPEOF({x}) LIKE 'VARCHAR%'",
+    day_again="TO_VARCHAR(TRY_TO_DATE({x}, 'YYYY-MM-DD'), 'YYYY-MM-DD')",
+    binding="exclude",
+    optional_column="GET(OBJECT_CONSTRUCT(*), {name})",
+    most_bytes=1_000_000,
+)
+
+DIALECTS = {
+    "sqlite": SQLITE,
+    "duckdb": DUCKDB,
+    "postgres": POSTGRES,
+    "mysql": MYSQL,
+    "spark": SPARK,
+    "clickhouse": CLICKHOUSE,
+    "sqlserver": SQLSERVER,
+    "bigquery": BIGQUERY,
+    "snowflake": SNOWFLAKE,
+}
+_ALIASES = {
+    "postgresql": "postgres",
+    "mariadb": "mysql",
+    "mssql": "sqlserver",
+    "tsql": "sqlserver",
+    "databricks": "spark",
+}
+
+
+def dialect_name(given: str | None) -> str | None:
+    """A dialect's own name, or None for the portable text."""
+    if given is None or (name := given.strip().lower()) == "portable":
+        return None
+    name = _ALIASES.get(name, name)
+    if name not in DIALECTS:
+        raise InputError(f"There is no dialect {given!r}. {suggestion(given, DIALECTS)}")
+    return name
+
+
+def find_dialect(given: str | None) -> Dialect:
+    name = dialect_name(given)
+    return PORTABLE if name is None else DIALECTS[name]

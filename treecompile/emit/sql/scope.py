@@ -1,0 +1,133 @@
+"""The columns that one query reads: their names in the database, and the values that it names."""
+
+import logging
+import re
+from collections.abc import Iterable, Mapping
+from itertools import count
+from typing import NamedTuple
+
+from treecompile.emit.sql.dialect import Dialect
+from treecompile.emit.sql.dialects import PORTABLE
+from treecompile.emit.sql.readings import NEVER, READINGS, Reading
+from treecompile.errors import InputError, suggestion
+from treecompile.tree import Column, Kind, Split, Tree
+
+_log = logging.getLogger(__name__)
+_LONGEST_ALIAS = 50
+# Past this, copying each value into every test costs PostgreSQL more in compiling than it saves.
+_MANY_NODES = 100
+
+
+class Line(NamedTuple):
+    """Literals may hold line breaks, so text is indented line by line and never as a whole."""
+
+    depth: int
+    code: str
+    comment: str = ""  # our own words only: no engine ends a comment the way all others do
+
+
+class Guard(NamedTuple):
+    """A test for rows that get no answer."""
+
+    test: str
+    reason: str
+
+
+class Scope:
+    """In a whole SELECT, the table is `source`, and the named values are in `clean` or start with `_`."""
+
+    def __init__(self, tree: Tree, dialect: Dialect, rename: Mapping[str, str], in_select: bool) -> None:
+        self.dialect, self._in_select = dialect, in_select
+        self.names = database_names(tree, dialect, rename)
+        self.binding = dialect.binding if in_select else "inline"
+        self.values: dict[str, list[Line]] = {}  # each expression by its quoted name
+        self._taken = {dialect.name_key(name) for name in self.names.values()}
+        self._aliases: set[object] = set()
+        split_on = {node.column.name: node.column for node in tree.nodes if isinstance(node, Split)}
+        self.readings = {name: self._reading(column) for name, column in split_on.items()}
+        self.is_large = len(tree.nodes) > _MANY_NODES
+
+    def guards(self) -> list[Guard]:
+        guards = [self._guard(reading) for reading in self.readings.values()]
+        return [guard for guard in guards if guard.test != NEVER]
+
+    def new_column(self, wanted: str) -> str:
+        """A name that shadows none of the model's columns."""
+        return self._unused(wanted, self._taken)
+
+    def bind(self, wanted: str, expression: list[Line]) -> str:
+        """Have the query work an expression out once, and give the name for it."""
+        stem = re.sub(r"[^a-z0-9]+", "_", wanted.lower()).strip("_")[:_LONGEST_ALIAS] or "value"
+        stem = stem if stem[0].isalpha() else f"value_{stem}"
+        beside_source = self.binding in ("exclude", "except")
+        name = self.new_column(f"_{stem}") if beside_source else self._unused(stem, self._aliases)
+        self.values[name] = expression
+        return name if beside_source else f"clean.{name}"
+
+    def _unused(self, wanted: str, taken: set[object]) -> str:
+        candidates = (self.dialect.stored_name(wanted if i == 1 else f"{wanted}_{i}") for i in count(1))
+        name = next(name for name in candidates if self.dialect.name_key(name) not in taken)
+        taken.add(self.dialect.name_key(name))
+        return self.dialect.name(name)
+
+    def _reading(self, column: Column) -> Reading:
+        source = "source." * self._in_select + self.dialect.name(self.names[column.name])
+        bind = (
+            None
+            if self.binding == "inline"
+            else lambda column, value: self.bind(column.name, [Line(0, value)])
+        )
+        return READINGS[column.kind](column, source, self.dialect, bind)
+
+    def _guard(self, reading: Reading) -> Guard:
+        column, name = reading.column, self.names[reading.column.name]
+        reasons = {Kind.NUMBER: "not a number", Kind.DATE: "not a date"}
+        guard = Guard(reading.unreadable(), reasons.get(column.kind, "a code with an exponent"))
+        if self.dialect is not PORTABLE or not reading.source.startswith('"'):
+            return guard
+        # Where no column has a name in double quotes, SQLite takes it for a string.
+        if not _is_strange_to(column, name):
+            _log.warning(
+                f"If a SQLite table lacks the column {name!r}, this expression reads the name as its value. "
+                "With --table or --dialect sqlite, that is an error."
+            )
+        elif not column.kind.is_ordered:
+            absent = f"CAST({reading.source} AS TEXT) = {self.dialect.string(name)}"
+            return Guard(
+                absent if guard.test == NEVER else f"{absent} OR {guard.test}", "no such column, in SQLite"
+            )
+        return guard
+
+
+def database_names(tree: Tree, dialect: Dialect, rename: Mapping[str, str]) -> dict[str, str]:
+    """For each of the tree's columns and its target, the name in the database."""
+    known = [column.name for column in (*tree.columns, tree.target)]
+    names = {name: dialect.stored_name(name) for name in known}
+    for old, new in rename.items():
+        if (match := _find(old, known)) is not None:
+            names[match] = new
+        else:
+            # A list that covers the whole header should outlive a retrain that drops a column.
+            _log.warning(f"--rename: the rules do not use a column {old!r}. {suggestion(old, known)}")
+    first: dict[object, str] = {}
+    for column in tree.columns:
+        if (other := first.setdefault(dialect.name_key(names[column.name]), column.name)) != column.name:
+            raise InputError(
+                f"{dialect.title} would take {other!r} and {column.name!r} for the same column. "
+                "Give their names in the database with --rename OLD=NEW."
+            )
+    return names
+
+
+def _find(given: str, known: Iterable[str]) -> str | None:
+    alike = [name for name in known if name.casefold() == given.strip().casefold()]
+    return given if given in known else alike[0] if len(set(alike)) == 1 else None
+
+
+def _is_strange_to(column: Column, text: str) -> bool:
+    """Whether the column has no such value, and no such marker."""
+    try:
+        value = column.read(text)
+    except InputError:
+        return True
+    return isinstance(value, str) and value not in column.vocabulary

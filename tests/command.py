@@ -5,7 +5,7 @@ import sys
 from typing import NamedTuple
 from unittest import mock
 
-from treecompile.cli import main
+from treecompile.cli import app
 
 
 class Result(NamedTuple):
@@ -21,7 +21,7 @@ def run(*arguments, stdin=b""):
     }
     with mock.patch.multiple(sys, argv=["treecompile", *map(str, arguments)], **streams):
         try:
-            main()
+            app.run()
         except SystemExit as end:
             status = end.code or 0
     return Result(status, *(streams[name].buffer.getvalue().decode() for name in ("stdout", "stderr")))

@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperGroup
 
 from treecompile.cli import terminal
-from treecompile.cli.groups import expanded
+from treecompile.cli.parsing import as_command, with_plain_flags
 from treecompile.errors import InputError
 from treecompile.model import CheckError
 from treecompile.version import VERSION
@@ -46,12 +46,6 @@ def _everywhere(
 ) -> None: ...
 
 
-def _built(name: str, function: Any) -> Any:
-    app = typer.Typer(add_completion=False)
-    app.command(name)(expanded(function))
-    return typer.main.get_command(app)
-
-
 class _Commands(TyperGroup):
     """Loads only the command that runs, and lets `compile` go without saying."""
 
@@ -59,11 +53,14 @@ class _Commands(TyperGroup):
         return list(COMMANDS)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        command = _built(cmd_name, import_module(f"treecompile.cli.{cmd_name}").command)
-        for option in _built("", _everywhere).params:
+        command = as_command(cmd_name, import_module(f"treecompile.cli.{cmd_name}").command)
+        for option in as_command("", _everywhere).params:
             option.expose_value = False
             command.params.append(option)
         return command
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        return with_plain_flags(super().get_params(ctx))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if not args and not ctx.resilient_parsing:
@@ -93,9 +90,9 @@ class _Commands(TyperGroup):
 
 
 def _refuse_mistyped(word: str, ctx: Any) -> None:
-    if word.isalpha() and not os.path.isfile(word) and not ctx.resilient_parsing:
-        if nearest := get_close_matches(word.lower(), COMMANDS, n=1):
-            raise InputError(f"There is no command or file {word!r}. Did you mean {nearest[0]!r}?")
+    is_word = word.isalpha() and not os.path.isfile(word) and not ctx.resilient_parsing
+    if is_word and (nearest := get_close_matches(word.lower(), COMMANDS, n=1)):
+        raise InputError(f"There is no command or file {word!r}. Did you mean {nearest[0]!r}?")
 
 
 def application() -> Any:
@@ -104,14 +101,14 @@ def application() -> Any:
     return typer.main.get_command(app)
 
 
-def main() -> None:
+def run() -> None:
     if isinstance(sys.stdout.buffer, io.RawIOBase):  # under `python -u`, which may write only part of a text
         sys.stdout = open(sys.stdout.fileno(), "w", closefd=False)  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     with terminal.attached():
-        status = _run()
+        status = _status()
     if status == 128 + signal.SIGINT and os.name == "posix":
         # Dying by the signal waits for no worker thread, and stops a shell's loop too.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -119,7 +116,7 @@ def main() -> None:
     sys.exit(status)
 
 
-def _run() -> int:
+def _status() -> int:
     try:
         return int(application().main(prog_name="treecompile", standalone_mode=False) or 0)
     except typer.TyperException as error:

@@ -1,0 +1,60 @@
+"""Make a typer command of a function, without the cost of typer's validation where none is needed.
+
+typer sends every value through pydantic, whose import takes longer than learning from a small table.
+So defaults and plainly valid values are taken here. typer sees the rest, and words the errors.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import typer
+from typer.core import TyperCommand
+
+from treecompile.cli.groups import expanded
+
+
+def with_plain_flags(parameters: list[Any]) -> list[Any]:
+    """typer's own flags, such as --help, default to None, which it would validate. False it does not."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False) and parameter.default is None:
+            parameter.default = False
+    return parameters
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return with_plain_flags(super().get_params(ctx))
+
+
+def as_command(name: str, function: Callable[..., object]) -> Any:
+    flat = expanded(function)
+    app = typer.Typer(add_completion=False)
+    app.command(name, cls=_Command)(flat)
+    command = typer.main.get_command(app)
+    kinds = get_type_hints(flat)
+    for parameter in command.params:
+        if parameter.callback is None:
+            _add_shortcut(parameter, kinds[parameter.name])
+    return command
+
+
+def _add_shortcut(parameter: Any, kind: Any) -> None:
+    validate = parameter.process_value
+    if get_origin(kind) in (Union, UnionType):
+        kind = next(choice for choice in get_args(kind) if choice is not NoneType)
+
+    def process_value(context: typer.Context, value: Any) -> Any:
+        if value is parameter.default and not parameter.required:
+            return value
+        if isinstance(value, str):
+            if kind in (str, Path) or (kind is int and value.isdecimal() and len(value) < 10):
+                return kind(value)
+            if get_origin(kind) is Literal and value in get_args(kind):
+                return value
+        elif kind == list[str] and value:
+            return list(value)
+        return validate(context, value)
+
+    parameter.process_value = process_value

@@ -1,6 +1,6 @@
 """How a program reads each column and tests its value, and which helpers and constants that takes."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -41,7 +41,6 @@ class Comparisons:
             self.needs.add("unseen booleans")
         self._constants: dict[tuple[str, ...], Constant] = {}
         self._constants_of: Counter[str] = Counter()
-        self._texts = {c.name: _texts_by_value(c) for c in self.columns if c.kind is Kind.CATEGORY}
         # Under --unknown error, the test that a category is missing or unseen. Helpers check other kinds.
         self.unknown = {
             c.name: self._among(c, [text for text, value in c.readings.items() if value is not None], True)
@@ -65,7 +64,7 @@ class Comparisons:
             literals = [text for text, on in zip(self._language.boolean_readings, listed, strict=True) if on]
             return self._list(literals or [self._language.text(_NEVER)], condition.negated)
         values = [*sorted(condition.values), *([None] if lists_missing else [])]
-        texts = [text for value in values for text in self._texts[column.name][value]]
+        texts = [text for value in values for text in column.texts_by_value[value]]
         return self._among(column, texts, condition.negated)
 
     def _call(self, column: Column, variable: str) -> str:
@@ -130,14 +129,6 @@ class Comparisons:
 def split_columns(tree: Tree) -> list[Column]:
     """The columns that a program reads. A rule that is wholly overridden may test others."""
     return list({node.column.name: node.column for node in tree.nodes if isinstance(node, Split)}.values())
-
-
-def _texts_by_value(column: Column) -> dict[str | None, list[str]]:
-    """Each category's texts, its own first; and under None, the texts that mean missing."""
-    texts: dict[str | None, list[str]] = defaultdict(list)
-    for text, value in sorted(column.readings.items(), key=lambda item: (item[0] != item[1], item[0])):
-        texts[value].append(text)
-    return texts
 
 
 def _tells_missing_from_unseen_booleans(split: Split) -> bool:

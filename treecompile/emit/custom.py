@@ -14,7 +14,7 @@ from jinja2.loaders import split_template_path
 from jinja2.sandbox import SandboxedEnvironment
 
 from treecompile.emit import TARGETS, check_options, compile_tree, jinja
-from treecompile.emit.custom_context import FILTERS, model_context, options_context
+from treecompile.emit.custom_context import filters, model_context, options_context
 from treecompile.emit.options import Options
 from treecompile.errors import InputError, suggestion
 from treecompile.tree import Tree
@@ -54,7 +54,7 @@ def emit(tree: Tree, options: Options) -> str:
     loader = _Loader(Path(options.template))
     options = replace(options, template=None)
     sandbox = SandboxedEnvironment(loader=loader, **jinja.SETTINGS)
-    sandbox.filters.update(jinja.environment().filters | FILTERS)
+    sandbox.filters.update(jinja.environment().filters | filters(options))
     context = {
         "model": model_context(tree, options),
         "options": options_context(options),
@@ -89,14 +89,24 @@ def _compiler(tree: Tree, options: Options) -> Callable[..., str]:
 def _our_ancestor(sandbox: Environment, loader: _Loader) -> str | None:
     """The template of ours that the user's extends, perhaps by way of others of theirs."""
     name, seen = loader.name, set()
+    overriding: dict[str, str] = {}  # blocks that no ancestor has had so far, each with its place
     while name not in seen:
         seen.add(name)
         source, filename, _ = loader.get_source(sandbox, name)
+        parsed = sandbox.parse(source, name, filename)
+        blocks = [block.name for block in parsed.find_all(nodes.Block)]
+        overriding = {block: place for block, place in overriding.items() if block not in blocks}
         if filename not in loader.users_files:
+            for block, place in overriding.items():  # Jinja would leave it out without a word
+                offer = suggestion(block, blocks) if blocks else "Wrap it with compile() instead."
+                raise InputError(f"{place}: {name} has no block {block!r}. {offer}")
             return name
-        extends = sandbox.parse(source, name, filename).find(nodes.Extends)
+        extends = parsed.find(nodes.Extends)
         if extends is None or not isinstance(extends.template, nodes.Const):
             break
+        for node in parsed.body:
+            if isinstance(node, nodes.Block):
+                overriding[node.name] = f"{loader.users_files[filename]}, line {node.lineno}"
         name = extends.template.value
     return None
 

@@ -1,7 +1,8 @@
 """Column kinds, and how a value that arrives is read. Generated code mirrors `Column.read`."""
 
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from enum import StrEnum
@@ -92,6 +93,14 @@ class Column:
             return known
         # Codes are often stored as doubles, whose NaN reaches SQL as text.
         return {code_text(text): value for text, value in known.items()} | {"NaN": None, "nan": None}
+
+    @cached_property
+    def texts_by_value(self) -> Mapping[str | None, Sequence[str]]:
+        """Each category's texts, its own first; and under None, the texts that mean missing."""
+        texts: dict[str | None, list[str]] = defaultdict(list)
+        for text, value in sorted(self.readings.items(), key=lambda item: (item[0] != item[1], item[0])):
+            texts[value].append(text)
+        return texts
 
     def read(self, raw: object) -> Value:
         """The value that a tree sees. An unseen category is its own text."""

@@ -56,6 +56,13 @@ def expected_rules(tree: Tree, options: Options, rows: Sequence[Row]) -> list[Ru
     return rules
 
 
+def unreadable(column: Column, rows: Sequence[Row]) -> set[int]:
+    """The places of the rows that lack this column, or whose value is not of its kind."""
+    places: set[int] = set()
+    _encoded(column, rows, False, places)
+    return places
+
+
 def _rule_for(tree: Tree, row: Row, strict: bool) -> Rule | Failed:
     try:
         for index in tree.walk(row) if strict else ():

@@ -6,7 +6,7 @@ from treecompile.emit.options import Options
 from treecompile.errors import InputError
 from treecompile.tree import Rule, Tree
 from treecompile.tree.files import parse_model
-from treecompile.verify.cases import Broken, Row, Run, expected_rules
+from treecompile.verify.cases import Broken, Row, Run, expected_rules, unreadable
 from treecompile.verify.probes import probe_rows
 
 
@@ -16,11 +16,20 @@ def run(tree: Tree, text: str, rows: Sequence[Row], options: Options) -> Iterato
     except InputError as error:
         raise Broken(str(error)) from None
     # An edit may have added a test that the tree's probes know nothing of, so the copy brings its own.
-    usual = rows[0]
-    for batch in (rows, [{**usual, **probe} for probe in probe_rows(copy)]):
-        rules = expected_rules(copy, options, batch)
-        yield Run(
-            "the tree that it loads as",
-            batch,
-            [rule.label if isinstance(rule, Rule) else rule for rule in rules],
-        )
+    probes = [{**rows[0], **probe} for probe in probe_rows(copy)]
+    for batch in (rows, probes):
+        # Rules that mean the same may come to a bad value in another order, or have no need of it.
+        spoiled = _spoiled(tree, copy, batch)
+        kept = [row for place, row in enumerate(batch) if place not in spoiled]
+        rules = expected_rules(copy, options, kept)
+        results = [rule.label if isinstance(rule, Rule) else rule for rule in rules]
+        yield Run("a reloaded copy", kept, results)
+
+
+def _spoiled(tree: Tree, copy: Tree, rows: Sequence[Row]) -> set[int]:
+    """The rows with a value that the tree cannot read, and that the copy cannot or does not read either."""
+    theirs = {column.name: column for column in copy.columns}
+    spoiled: set[int] = set()
+    for column in tree.columns:
+        spoiled |= unreadable(column, rows) & unreadable(theirs.get(column.name, column), rows)
+    return spoiled

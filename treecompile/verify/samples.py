@@ -48,7 +48,9 @@ def beside(column: Column, cut: Cut) -> list[object]:
 
 
 def gaps(column: Column) -> list[object]:
-    return [None, math.nan, "", *column.markers, *column.marker_numbers]
+    # SQL lists the usual markers in each test of a boolean that tells missing from unseen.
+    usual = USUAL_MARKERS if column.kind is Kind.BOOLEAN else ()
+    return [None, math.nan, "", *column.markers, *column.marker_numbers, *usual]
 
 
 def unseen(column: Column) -> str:

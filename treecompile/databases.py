@@ -1,5 +1,6 @@
 """From a database URL to a connection. No password gets into a message or a traceback."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -163,13 +164,12 @@ def _file(rest: str) -> Path | None:
     return path
 
 
-def _driver(module: str, extra: str) -> Any:
+def _driver(module: str, requirement: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
         raise InputError(
-            f"This database needs the {module.partition('.')[0]} package, which is not installed. "
-            f"Install treecompile with its [{extra}] extra."
+            f'This database needs a driver. Install it with: pip install "{requirement}"'
         ) from None
 
 
@@ -193,7 +193,9 @@ def _open_duckdb(rest: str, read_only: bool) -> Any:
 def _open_postgres(rest: str, read_only: bool) -> Any:
     keywords, database, parameters = _server(rest)
     defaults = {"dbname": database, "connect_timeout": _SECONDS_TO_CONNECT, "client_encoding": "utf8"}
-    connection = _driver("psycopg", "postgres").connect(autocommit=True, **(defaults | keywords | parameters))
+    connection = _driver("psycopg", "psycopg[binary]").connect(
+        autocommit=True, **(defaults | keywords | parameters)
+    )
     if read_only:
         connection.execute("SET default_transaction_read_only = on")
     return connection
@@ -207,8 +209,10 @@ def _open_mysql(rest: str, read_only: bool) -> Any:
         | keywords
         | {key: int(text) if key.endswith("timeout") else text for key, text in parameters.items()}
     )
-    given["password"] = given.get("password", "").encode()  # the driver would take text for Latin-1
-    connection = _driver("pymysql", "mysql").connect(autocommit=True, **given)
+    given["password"] = given.get(
+        "password", os.environ.get("MYSQL_PWD", "")
+    ).encode()  # the driver would take text for Latin-1
+    connection = _driver("pymysql", "pymysql").connect(autocommit=True, **given)
     if read_only:
         connection.cursor().execute("SET SESSION TRANSACTION READ ONLY")
     return connection
@@ -216,7 +220,9 @@ def _open_mysql(rest: str, read_only: bool) -> Any:
 
 def _open_spark(rest: str, read_only: bool) -> Any:
     """Spark Connect has no read-only session."""
-    session = _driver("pyspark.sql.connect.session", "spark").SparkSession.builder.remote(f"sc://{rest}")
+    session = _driver("pyspark.sql.connect.session", "pyspark[connect]").SparkSession.builder.remote(
+        f"sc://{rest}"
+    )
     return session.create()
 
 

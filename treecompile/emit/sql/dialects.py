@@ -119,7 +119,7 @@ SPARK = Dialect(
     day_again="CAST(TRY_CAST({x} AS DATE) AS STRING)",
     binding="except",
     surely_number="TYPEOF({x}) RLIKE '^(double|float|decimal|(tiny|small|big)?int$)'",
-    optional_column="GET_JSON_OBJECT(TO_JSON(STRUCT(*)), {path})",
+    optional_column="GET_JSON_OBJECT(TO_JSON(STRUCT(*)), CONCAT('$[', CHR(39), {name}, CHR(39), ']'))",
 )
 
 CLICKHOUSE = Dialect(
@@ -176,7 +176,7 @@ BIGQUERY = Dialect(
     nan_texts=("nan", "NaN"),
     day_again="CAST(SAFE_CAST({x} AS DATE) AS STRING)",
     binding="unnest",
-    optional_column="JSON_VALUE(TO_JSON_STRING(source), {path})",
+    optional_column="JSON_VALUE(TO_JSON(source)[{name}])",
     most_bytes=1_024_000,
 )
 

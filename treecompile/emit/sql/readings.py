@@ -84,7 +84,7 @@ class OrderedReading(Reading):
             return either(self.unknown(), both(*bounds))
         if self.bind or self._gate() == ALWAYS:
             return both(*bounds) if bounds else f"{self._value} IS NOT NULL"
-        return both(self._gate(lets_nan=condition.high != HIGHEST), *bounds)
+        return both(self._gate(), *bounds)
 
     def unknown(self) -> str:
         if self.bind or self._gate() == ALWAYS:
@@ -102,8 +102,8 @@ class OrderedReading(Reading):
         """The value, where `_gate` holds."""
         raise NotImplementedError
 
-    def _gate(self, negated: bool = False, lets_nan: bool = False) -> str:
-        """Whether there is a value. NaN may be let through to a comparison that it fails anyway."""
+    def _gate(self, negated: bool = False) -> str:
+        """Whether there is a value."""
         raise NotImplementedError
 
     def _literal(self, cut: Cut) -> str:
@@ -128,12 +128,11 @@ class NumberReading(OrderedReading):
         """The markers that are not numbers."""
         return [text for text in self.column.markers if not _is_in(text, self.column.marker_numbers)]
 
-    def _present(self, negated: bool = False, lets_nan: bool = False) -> str:
-        nans = () if lets_nan else self.dialect.nan_texts
-        return self._among(self.text, ["", *nans, *self._words], not negated)
+    def _present(self, negated: bool = False) -> str:
+        return self._among(self.text, ["", *self.dialect.nan_texts, *self._words], not negated)
 
-    def _format(self, template: str, negated: bool = False, lets_nan: bool = False) -> str:
-        fields = {"x": self.source, "text": self.text, "present": self._present(negated, lets_nan)}
+    def _format(self, template: str, negated: bool = False) -> str:
+        fields = {"x": self.source, "text": self.text, "present": self._present(negated)}
         return template.format(**fields, number=self.dialect.number.format(**fields))
 
     def _cast(self) -> str:
@@ -142,10 +141,10 @@ class NumberReading(OrderedReading):
             value = f"NULLIF({value}, {quoting.threshold(number)})"
         return value
 
-    def _gate(self, negated: bool = False, lets_nan: bool = False) -> str:
+    def _gate(self, negated: bool = False) -> str:
         if (template := self.dialect.has_number) is None:
             return ALWAYS
-        gate = self._format(template, negated, lets_nan)
+        gate = self._format(template, negated)
         if negated and template != "{present}":
             gate = f"NOT ({gate})"
         marked = among(self._cast(), list(map(quoting.threshold, self.column.marker_numbers)), not negated)
@@ -171,7 +170,7 @@ class DateReading(OrderedReading):
     def _cast(self) -> str:
         return (self.dialect.date_text or self.dialect.exact_text).format(x=self.source)
 
-    def _gate(self, negated: bool = False, lets_nan: bool = False) -> str:
+    def _gate(self, negated: bool = False) -> str:
         return self._among(self._cast(), ["", *self.column.markers], not negated)
 
     def _literal(self, cut: Cut) -> str:
@@ -190,7 +189,7 @@ class CategoryReading(Reading):
         return self.test(Among(frozenset(self.column.categories), negated=True, missing=True), False)
 
     def unreadable(self) -> str:
-        if not self.column.is_coded or max(map(len, self.column.categories)) < _LONG_CODE:
+        if not may_print_exponent(self.column):
             return NEVER
         return either(*(f"{self._lowered(self.text)} LIKE '{pattern}'" for pattern in ("%_e+%", "%_.%e_%")))
 
@@ -245,6 +244,11 @@ class BooleanReading(CategoryReading):
     @property
     def _null_source(self) -> str:
         return self._word if self.bind else self.source
+
+
+def may_print_exponent(column: Column) -> bool:
+    """Whether a float that holds one of the column's codes may print as `1.0E7`, which is no code."""
+    return column.is_coded and max(map(len, column.categories)) >= _LONG_CODE
 
 
 def _is_in(text: str, numbers: Sequence[float]) -> bool:

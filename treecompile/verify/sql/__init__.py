@@ -1,0 +1,28 @@
+"""Execute SQL: in the engines inside this process, on the user's server, or by a script that they run."""
+
+from collections.abc import Iterator, Sequence
+
+from treecompile.databases import connect
+from treecompile.emit.options import Options
+from treecompile.emit.sql.dialects import dialect_name
+from treecompile.tree import Tree
+from treecompile.verify.cases import Row, Run
+from treecompile.verify.sql.acceptance import acceptance_script
+from treecompile.verify.sql.leeway import may_fail
+from treecompile.verify.sql.running import embedded, run_on
+from treecompile.verify.sql.storage import TYPES, forms
+
+__all__ = ["acceptance_script", "may_fail", "run"]
+
+
+def run(
+    tree: Tree, text: str, rows: Sequence[Row], options: Options, url: str | None = None
+) -> Iterator[Run]:
+    """The results on a table of text and on a typed one, in each engine. A server is only read from."""
+    dialect = dialect_name(options.dialect)
+    for database in embedded(dialect) if url is None else [connect(url, read_only=True)]:
+        # The portable text compares a column with a number, which PostgreSQL refuses for text.
+        numbers_as_text = (dialect, database.dialect) != (None, "postgres")
+        with database:
+            for form in forms(TYPES[database.dialect], numbers_as_text):
+                yield run_on(database, form, tree, text, rows, options)

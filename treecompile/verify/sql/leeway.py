@@ -1,0 +1,45 @@
+"""The rows to which SQL may give NULL or an error although the tree has an answer."""
+
+import re
+from collections.abc import Sequence
+from itertools import count
+
+from treecompile.emit.sql.readings import may_print_exponent
+from treecompile.errors import InputError
+from treecompile.tree import Column, Kind, Tree
+from treecompile.tree.columns import USUAL_MARKERS, cell_text
+from treecompile.verify.cases import Row
+
+_DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
+
+
+def may_fail(tree: Tree, row: Row) -> bool:
+    """SQL checks every column before the first test, so a value off the row's path counts too."""
+    return any(_is_doubtful(column, row[column.name]) for column in tree.columns)
+
+
+def doubtful_rows(tree: Tree, rows: Sequence[Row]) -> list[int]:
+    """The places of the rows that may fail. Each doubtful value comes once before any comes twice."""
+    turns: dict[int, int] = {}
+    for column in tree.columns:
+        values = [row[column.name] for row in rows]
+        if seen := {raw: count() for raw in set(values) if _is_doubtful(column, raw)}:
+            turns |= {i: next(seen[raw]) for i, raw in enumerate(values) if raw in seen}
+    return sorted(turns, key=turns.__getitem__)
+
+
+def _is_doubtful(column: Column, raw: object) -> bool:
+    try:
+        value = column.read(raw)
+    except InputError:
+        return True
+    if not isinstance(raw, str):
+        return isinstance(raw, float) and may_print_exponent(column)
+    text = cell_text(raw)
+    if not text or text in column.markers:
+        return False
+    if not column.kind.is_ordered:
+        # See Scope.guards, and CategoryReading.unreadable.
+        return value not in column.vocabulary and (raw == column.name or may_print_exponent(column))
+    # Only Python takes `inf`, `1_000` or other scripts' digits for numbers.
+    return text in USUAL_MARKERS or (column.kind is Kind.NUMBER and not _DECIMAL.fullmatch(text))

@@ -1,0 +1,54 @@
+"""Queries that run an artifact on rows of our choosing."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from treecompile.emit.jinja import render
+from treecompile.emit.options import Options
+from treecompile.emit.sql.dialects import find_dialect
+from treecompile.verify.cases import Broken
+from treecompile.verify.sql.storage import TYPES, Storage, cells
+
+_COMMENTS = r"(?:\s|--[^\n]*\n|/\*.*?\*/)*+"
+_PART = r'(?:[\w$]+|"(?:[^"]|"")+"|`[^`]+`|\[[^\]]+\])'
+_TABLE = rf"(?<=\bFROM)\s+{_PART}(?:\.{_PART})*+(?!\s*\()"
+_VIEW = re.compile(rf"\A{_COMMENTS}CREATE\s+(OR\s+\w+\s+)?VIEW\s+{_PART}(\.{_PART})*\s+AS\b", re.I | re.S)
+_QUERY = re.compile(rf"{_COMMENTS}(SELECT|WITH)\b", re.I | re.S)
+_ALIAS = re.compile(r"\s+(?:AS\s+)?(?!WHERE|ORDER|CROSS|LIMIT)[a-z_]\w*", re.I)
+
+
+class Artifact:
+    """A bare expression or a whole SELECT, perhaps edited, that can be pointed at another table."""
+
+    def __init__(self, text: str, options: Options) -> None:
+        text = re.sub(rf";{_COMMENTS}\Z", "", _VIEW.sub("", text).rstrip() + "\n", flags=re.S)
+        if not _QUERY.match(text):
+            self._before, self._after = f"SELECT source.*,\n{text}\nAS treecompile_answer FROM ", " AS source"
+            self.is_bare = True
+            return
+        self.is_bare = False
+        own = (
+            []
+            if options.table is None
+            else [rf"(?<=\bFROM) {re.escape(find_dialect(options.dialect).table(options.table))}"]
+        )
+        patterns = [*(rf"{table}(?=\s+AS\s+source\b)" for table in [*own, _TABLE]), _TABLE]
+        found = next(
+            (found for pattern in patterns if (found := list(re.finditer(pattern, text, re.I)))), None
+        )
+        if found is None:
+            raise Broken("The query reads no table.")
+        start, end = found[-1].span()
+        self._before = text[:start] + " "
+        self._after = " AS source" * (not _ALIAS.match(text, end)) + text[end:]
+
+    def on(self, table: str) -> str:
+        """A query of the table's columns, and then the answer."""
+        return self._before + table + self._after
+
+
+def inline_rows(dialect: str | None, columns: Mapping[str, Storage], rows: Sequence[Sequence[object]]) -> str:
+    """A subquery of these rows, which needs no table and no right to write. The keys are quoted names."""
+    string = find_dialect(dialect).string
+    literals = [["NULL" if cell is None else string(cell) for cell in cells(row)] for row in rows]
+    return render("sql/rows.sql.j2", types=TYPES[dialect], columns=columns, rows=literals).rstrip()

@@ -1,0 +1,64 @@
+"""`treecompile predict`."""
+
+from typing import Annotated
+
+import typer
+
+import treecompile
+from treecompile.cli import output as out
+from treecompile.cli.options import Data, FileReading, ModelFile, Output
+from treecompile.emit.options import Unknown
+
+Class = Annotated[
+    str | None,
+    typer.Option(
+        "--class",
+        metavar="LABEL",
+        help="Whose probability. Default: the predicted class's.",
+        rich_help_panel="Output",
+    ),
+]
+Unknowns = Annotated[
+    Unknown,
+    typer.Option(
+        "--unknown",
+        metavar="HOW",
+        help="Missing and unseen values: route (the default) or error.",
+        rich_help_panel="Output",
+        show_default=False,
+    ),
+]
+
+
+def command(
+    model: ModelFile,
+    data: Data,
+    reading: FileReading,
+    class_: Class = None,
+    unknown: Unknowns = "route",
+    output: Output = None,
+) -> None:
+    """Apply a model to a table.
+
+    Prints CSV: the table's columns as they are, then prediction, rule and probability.
+
+    Example: treecompile predict churn.json customers.csv -o scored.csv
+    """
+    from treecompile.data.predicting import write_predictions
+    from treecompile.emit.answers import find_class
+
+    tree = treecompile.load(model).tree
+    chosen = None if class_ is None else find_class(tree, class_)
+    answers = {
+        "prediction": [rule.label for rule in tree.rules],
+        "rule": [rule.number for rule in tree.rules],
+        # Blank for a rule that was written by hand and never counted.
+        "probability": [
+            rule.probabilities
+            and rule.probabilities[tree.classes.index(rule.label if chosen is None else chosen)]
+            for rule in tree.rules
+        ],
+    }
+    separator = "\t" if output and output.suffix.lower() == ".tsv" else ","
+    with out.stream(output, [model, data]) as file:
+        write_predictions(tree, answers, data, reading, file, strict=unknown == "error", separator=separator)

@@ -1,0 +1,111 @@
+"""A column's cells as NumPy arrays, as narrow as they go."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from treecompile.tree.routing import Values
+
+_PROBED_ROWS = 256
+_INT32 = 2**31
+
+
+class Stack:
+    """An array that grows by batches. It is sized ahead, since joining the batches would double the memory."""
+
+    def __init__(self) -> None:
+        self._array: NDArray[Any] = np.empty(0, np.uint8)
+        self._rows = 0
+
+    def append(self, values: NDArray[Any], share: float) -> None:
+        """`share` is about how much of the whole has come, with these values."""
+        start, self._rows = self._rows, self._rows + len(values)
+        if not start and share == 1:
+            self._array = values
+            return
+        dtype = np.promote_types(self._array.dtype, values.dtype) if start else values.dtype
+        if self._rows > len(self._array) or dtype != self._array.dtype:
+            # Pages that are never written cost nothing.
+            earlier, self._array = self._array, np.empty(int(1.1 * self._rows / max(share, 0.002)), dtype)
+            self._array[:start] = earlier[:start]
+        self._array[start : self._rows] = values
+
+    @property
+    def array(self) -> NDArray[Any]:
+        return self._array[: self._rows]
+
+
+def number_array(cells: pl.Series) -> Values:
+    """Typed numbers or dates, with NaN for null. Doubles and integers with no gaps are not copied."""
+    if cells.dtype == pl.Date or cells.dtype == pl.Datetime:
+        cells = cells.dt.date().to_physical()
+    elif cells.dtype.is_decimal():
+        cells = cells.cast(pl.String)  # so that it is rounded once, as its text would be
+    is_native = (
+        cells.dtype.is_integer() and cells.dtype not in (pl.Int128, pl.UInt128) and not cells.has_nulls()
+    )
+    return (cells if is_native else cells.cast(pl.Float64)).to_numpy()
+
+
+def is_whole(numbers: Values) -> bool:
+    """Whether no number has a fraction."""
+    if numbers.dtype.kind != "f":
+        return True
+    return not any((np.floor(part) < part).any() for part in (numbers[:_PROBED_ROWS], numbers))
+
+
+def narrowed(numbers: Values) -> Values:
+    """Small whole numbers as small integers, and all others as doubles."""
+    if len(numbers) and is_whole(numbers[:_PROBED_ROWS]):
+        low, high = numbers.min(), numbers.max()
+        if low > -_INT32 and high < _INT32:  # not so with a NaN
+            small = numbers.astype(np.min_scalar_type(min(int(low), -int(high) - 1)), copy=False)
+            if numbers.dtype.kind != "f" or (small == numbers).all():
+                return small
+    return numbers.astype(np.float64, copy=False)
+
+
+def code_type(categories: int) -> np.dtype[Any]:
+    """Wide enough for the categories, then missing, then unseen."""
+    return np.min_scalar_type(categories + 1)
+
+
+class Coded(NamedTuple):
+    distinct: pl.Series  # may hold null, and values that no row has
+    codes: NDArray[Any]  # for each row, an index into `distinct`
+
+
+class Vocabulary:
+    """Gives each text a code that holds across batches. Null has the code 0, as the empty text has."""
+
+    def __init__(self) -> None:
+        self._categories = pl.Categories.random()
+        self._dtype = pl.Categorical(self._categories)
+        self._seed = pl.Series([""], dtype=self._dtype)
+
+    def codes(self, texts: pl.Series) -> NDArray[Any]:
+        return texts.cast(self._dtype).to_physical().fill_null(0).to_numpy()
+
+    @property
+    def texts(self) -> pl.Series:
+        return self._categories.to_series().fill_null("")
+
+
+def factorize(cells: pl.Series) -> Coded:
+    dtype = cells.dtype
+    if dtype == pl.String or dtype == pl.Categorical:
+        vocabulary = Vocabulary()
+        codes = vocabulary.codes(cells.cast(pl.String))
+        return Coded(vocabulary.texts, codes)
+    if dtype == pl.Object or dtype == pl.Null or dtype.is_nested():
+        return Coded(cells, np.arange(len(cells)))
+    if isinstance(dtype, pl.Enum):
+        distinct, indices = dtype.categories, cells.to_physical().cast(pl.UInt32)
+    elif dtype == pl.Boolean:
+        distinct, indices = pl.Series([False, True]), cells.cast(pl.UInt8)
+    else:
+        distinct = cells.unique().drop_nulls().sort()
+        indices = distinct.search_sorted(cells).set(cells.is_null(), None)
+    return Coded(distinct.extend_constant(None, 1), indices.fill_null(len(distinct)).to_numpy())

@@ -1,0 +1,152 @@
+"""Cells as the values of a known column: `Column.read`, for many cells at once.
+
+polars settles the ordinary cells. Each distinct other one goes through `Column.read` itself.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from treecompile import progress
+from treecompile.data.arrays import code_type, factorize, number_array
+from treecompile.data.kinds.dates import parse_days
+from treecompile.data.kinds.numbers import parse_numbers
+from treecompile.data.names import find_column
+from treecompile.data.options import ReadOptions
+from treecompile.data.sources.source import Batch, CellError, Source
+from treecompile.data.threads import map_columns
+from treecompile.errors import InputError
+from treecompile.tree import Column, Kind
+from treecompile.tree.routing import Values
+
+
+class Encoder:
+    """Beyond `Column.read`, it takes text in the column's own notation, as a typing loader would."""
+
+    def __init__(self, column: Column) -> None:
+        self._column = column
+        self._codes = {text: code for code, text in enumerate((*column.categories, None))}
+        self._dtype = np.dtype(float) if column.kind.is_ordered else code_type(len(column.categories))
+        self._has_figure_markers = any(letter.isdigit() for marker in column.markers for letter in marker)
+        self._known: tuple[pl.Enum, Values] | None = None
+
+    def __call__(self, cells: pl.Series) -> Values:
+        kind, dtype = self._column.kind, cells.dtype
+        if dtype == pl.String:
+            return self._texts(cells)
+        if kind is Kind.NUMBER and dtype.is_numeric():
+            return self.unmarked(number_array(cells))
+        if kind is Kind.DATE and dtype in (pl.Date, pl.Datetime) and not self._has_figure_markers:
+            return number_array(cells)
+        return self.by_distinct(cells)
+
+    def unmarked(self, numbers: Values) -> Values:
+        """The numbers with NaN for those that mean "missing"."""
+        marked = self._column.marker_numbers
+        return np.where(np.isin(numbers.astype(float), marked), np.nan, numbers) if marked else numbers
+
+    def by_distinct(self, cells: pl.Series) -> Values:
+        distinct, codes = factorize(cells)
+        if not self._column.kind.is_ordered or distinct.dtype != pl.String:
+            values, faults = self._read(distinct)
+        else:
+            values, faults = self._parse(distinct)
+        if faults and (rows := np.flatnonzero(np.isin(codes, list(faults)))).size:
+            raise CellError(int(rows[0]), faults[int(codes[rows[0]])])
+        return values.take(codes)
+
+    def _texts(self, cells: pl.Series) -> Values:
+        if self._column.kind is Kind.DATE or self._has_figure_markers:
+            return self.by_distinct(cells)
+        if self._column.kind is Kind.NUMBER:
+            settled = parse_numbers(cells, self._column.notation)
+            values = self.unmarked(settled.to_numpy())
+        else:
+            if self._known is None:
+                texts = pl.Series([*self._column.categories, None], dtype=pl.String)
+                self._known = pl.Enum(self._column.categories), self._read(texts)[0]
+            enum, codes = self._known
+            settled = cells.cast(enum, strict=False).to_physical()
+            values = codes.take(settled.fill_null(len(codes) - 1).to_numpy())
+        if settled.null_count() > cells.null_count():
+            rest = (settled.is_null() & cells.is_not_null()).arg_true().to_numpy()
+            values = values.copy()
+            try:
+                values[rest] = self.by_distinct(cells.gather(rest))
+            except CellError as error:
+                raise CellError(int(rest[error.row]), str(error)) from None
+        return values
+
+    def _parse(self, texts: pl.Series) -> tuple[Values, dict[int, str]]:
+        column = self._column
+        parsed = (parse_days if column.kind is Kind.DATE else parse_numbers)(texts, column.notation)
+        values = self.unmarked(parsed.to_numpy(writable=True))
+        rest = (parsed.is_null() | texts.str.strip_chars(" ").is_in(column.markers)).arg_true().to_numpy()
+        values[rest], faults = self._read(texts.gather(rest))
+        return values, {int(rest[index]): message for index, message in faults.items()}
+
+    def _read(self, cells: pl.Series) -> tuple[Values, dict[int, str]]:
+        """Each cell's value, and the message for each that has none."""
+        values, faults, column = [], {}, self._column
+        for index, cell in enumerate(cells.to_list()):
+            try:
+                values.append(column.read(cell))
+            except InputError as error:
+                values.append(None)
+                written = f" The training file wrote them as {column.notation}." if column.notation else ""
+                faults[index] = f"{error}{written} If it means a missing value, pass it to --missing."
+        if column.kind.is_ordered:
+            return np.array(values, self._dtype), faults
+        return np.array([self._codes.get(value, len(self._codes)) for value in values], self._dtype), faults
+
+
+def with_markers(column: Column, options: ReadOptions) -> Column:
+    added = [marker for marker in given_markers(options) if marker not in column.markers]
+    return replace(column, markers=(*column.markers, *added)) if added else column
+
+
+def given_markers(options: ReadOptions) -> tuple[str, ...]:
+    return tuple(sorted({str(text).strip(" ") for text in options.missing} - {""}))
+
+
+def source_names(source: Source, columns: Sequence[Column]) -> list[str]:
+    """What the source calls each of a model's columns."""
+    exact = set(source.names)
+    return [
+        c.name if c.name in exact else find_column(c.name, source.names, "The model needs") for c in columns
+    ]
+
+
+def encoded_batches(
+    source: Source, columns: Sequence[Column], options: ReadOptions, *, also: Sequence[str] = ()
+) -> Iterator[tuple[Batch, dict[str, Values]]]:
+    """Each batch, with the values of a model's columns by their names. `also` names columns wanted as they are."""
+    names = source_names(source, columns)
+    encoders = [
+        (name, Encoder(with_markers(column, options))) for name, column in zip(names, columns, strict=True)
+    ]
+    plain = {name for name, c in zip(names, columns, strict=True) if c.kind is Kind.NUMBER and not c.notation}
+    for batch in reported(source.batches(list(dict.fromkeys([*names, *also])), plain.difference(also))):
+        try:
+            values = map_columns(partial(_encode, batch), encoders, len(batch.places))
+        except CellError as error:
+            raise error.placed(source, [batch.places]) from None
+        yield batch, {column.name: own for column, own in zip(columns, values, strict=True)}
+
+
+def _encode(batch: Batch, named: tuple[str, Encoder]) -> Values:
+    name, encoder = named
+    return encoder(batch.column(name))
+
+
+def reported(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """The same batches, with a progress bar."""
+    with progress.task("Reading", 1) as advance:
+        done = 0.0
+        for batch in batches:
+            yield batch
+            advance(batch.share - done)
+            done = batch.share

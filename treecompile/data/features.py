@@ -1,0 +1,151 @@
+"""Gathered cells as the typed columns to learn from."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from treecompile.data import identifiers
+from treecompile.data.arrays import is_whole, narrowed
+from treecompile.data.encoding import Encoder, given_markers
+from treecompile.data.gathering import Cells, Numbers, Texts
+from treecompile.data.kinds.categories import category_column
+from treecompile.data.kinds.judging import Entries, OpenMarkError, Reading, StrayError, judge
+from treecompile.data.kinds.numbers import notation_parts
+from treecompile.data.names import Roles
+from treecompile.data.options import DecimalMark, ReadOptions
+from treecompile.data.sources.source import CellError
+from treecompile.data.threads import map_columns
+from treecompile.tree import Column, Kind
+from treecompile.tree.columns import USUAL_MARKERS
+from treecompile.tree.routing import Values
+
+EMPTY = "no values"
+NESTED = "not single values"
+_NAN = r"(?i)^[-+]?nan$"
+
+
+class Feature(NamedTuple):
+    column: Column
+    values: Values
+    notices: tuple[str, ...] = ()
+
+
+def entries_of(name: str, cells: Texts, markers: tuple[str, ...]) -> tuple[Entries, tuple[str, ...]]:
+    """The texts that are not missing; and the markers, with the odd blanks that the column has, such as a tab."""
+    frame = pl.DataFrame({"text": cells.distinct, "rows": cells.counts}).filter(cells.counts > 0)
+    is_gap = frame["text"].str.strip_chars().is_in(["", *markers])
+    met = {*markers, *frame["text"].filter(is_gap)} - {""}
+    frame = frame.filter(~is_gap).sort("text")
+    if frame["text"].n_unique() < len(frame):
+        frame = frame.group_by("text", maintain_order=True).sum()
+    return Entries(name, frame["text"], frame["rows"].to_numpy()), tuple(sorted(met))
+
+
+def coded_values(column: Column, cells: Texts) -> Values:
+    """Each row's value. Texts that no row has any more are not read."""
+    values = Encoder(column).by_distinct(cells.distinct.set(pl.Series(cells.counts == 0), None))
+    if column.kind.is_ordered:
+        values = narrowed(np.where(cells.counts > 0, values, 0))
+    return values[cells.codes]
+
+
+class Typist:
+    """Types the columns of one table."""
+
+    def __init__(
+        self, options: ReadOptions, roles: Roles, decimal: DecimalMark | None, all_rows: int
+    ) -> None:
+        self._options, self._roles = options, roles
+        self._markers = given_markers(options)
+        self._usual_decimal = decimal
+        self._all_rows = all_rows  # with those that have no label
+
+    def features(self, gathered: Mapping[str, Cells], *, screen: bool = True) -> dict[str, Feature | str]:
+        """Each column, or the reason to leave it out. Unless screened, identifiers stay in."""
+
+        def attempt(name: str) -> Feature | str | None:
+            try:
+                return self._feature(name, gathered[name], self._options.decimal, screen)
+            except OpenMarkError:
+                return None
+
+        first = dict(zip(gathered, map_columns(attempt, gathered, self._all_rows), strict=True))
+        shown = {_decimal_shown(done.column) for done in first.values() if isinstance(done, Feature)} - {None}
+        decimal = next(iter(shown)) if len(shown) == 1 else self._usual_decimal
+        return {
+            name: done or self._with_decimal(name, gathered[name], decimal, screen)
+            for name, done in first.items()
+        }
+
+    def _with_decimal(
+        self, name: str, cells: Cells, decimal: DecimalMark | None, screen: bool
+    ) -> Feature | str:
+        done = self._feature(name, cells, decimal, screen)
+        if isinstance(done, str) or not done.column.notation:
+            return done
+        other = "," if decimal == "." else "."
+        notice = (
+            f"Column {name!r} is read as written like {done.column.notation}. If not, pass --decimal {other}"
+        )
+        return done._replace(notices=(*done.notices, notice))
+
+    def _feature(self, name: str, cells: Cells, decimal: DecimalMark | None, screen: bool) -> Feature | str:
+        screen = screen and name not in self._roles.keep and name not in self._roles.categorical
+        done = (
+            self._numbers(name, cells)
+            if isinstance(cells, Numbers)
+            else self._texts(name, cells, decimal, screen)
+        )
+        if isinstance(done, str) or not done.column.kind.is_ordered:
+            return done
+        if np.isnan(done.values[0]) and np.isnan(done.values).all():
+            return EMPTY
+        column = replace(done.column, whole=done.column.kind is Kind.NUMBER and is_whole(done.values))
+        reason = screen and column.whole and identifiers.among_numbers(name, done.values, self._all_rows)
+        return reason or done._replace(column=column)
+
+    def _numbers(self, name: str, cells: Numbers) -> Feature:
+        markers = tuple(sorted(cells.markers.union(self._markers)))
+        column = Column(name, cells.kind, markers=markers, notation=cells.notation)
+        return Feature(column, Encoder(column).unmarked(cells.values))
+
+    def _texts(self, name: str, cells: Texts, decimal: DecimalMark | None, screen: bool) -> Feature | str:
+        if cells.dtype.is_nested() or cells.dtype == pl.Binary:
+            return NESTED
+        entries, markers = entries_of(name, cells, self._markers)
+        is_usual = (entries.texts.is_in(USUAL_MARKERS) | entries.texts.str.contains(_NAN)).to_numpy()
+        is_categorical = name in self._roles.categorical
+        if is_usual.all() and not (is_categorical and len(is_usual)):
+            return EMPTY
+        present = Entries(name, entries.texts.filter(~is_usual), entries.counts[~is_usual])
+        reason = identifiers.among_texts(present) if screen else None
+        try:
+            reading = (
+                Reading(Kind.CATEGORY)
+                if is_categorical
+                else judge(present, decimal, self._options.date_order)
+            )
+        except StrayError as stray:
+            if reason and identifiers.is_named_so(name):
+                return reason
+            row = cells.first_row(stray.texts)
+            raise CellError(row, stray.message(cells.distinct[int(cells.codes[row])])) from None
+        if reading.kind.is_ordered:
+            met = tuple(sorted({*markers, *entries.texts.filter(is_usual)}))
+            column, notices = Column(name, reading.kind, markers=met, notation=reading.notation), list[str]()
+        elif reason:
+            return reason
+        else:
+            counts = dict(zip(entries.texts.to_list(), entries.counts.tolist(), strict=True))
+            column, notices = category_column(name, counts, markers, keep_case=name in self._roles.keep)
+        return Feature(column, coded_values(column, cells), tuple(filter(None, (reading.notice, *notices))))
+
+
+def _decimal_shown(column: Column) -> DecimalMark | None:
+    """The decimal mark, if the column's numbers leave no doubt about it."""
+    parts = notation_parts(column.notation)
+    shows = column.kind is Kind.NUMBER and (not column.whole or parts.digits[1] in ".,")
+    return parts.decimal if shows else None

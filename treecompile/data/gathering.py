@@ -1,0 +1,224 @@
+"""A source's columns in memory, compactly, before their kinds are known.
+
+A column that starts out as numbers is parsed batch by batch. Any other is held as codes of its distinct
+texts, and so is one whose numbers turn out to be in doubt, after a second pass.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from treecompile.data.arrays import Stack, Vocabulary, factorize, is_whole, narrowed, number_array
+from treecompile.data.encoding import given_markers, reported
+from treecompile.data.kinds.numbers import (
+    PLAIN,
+    fitting_notations,
+    has_leading_zero,
+    notation_parts,
+    parse_numbers,
+    shows_decimal_point,
+)
+from treecompile.data.limits import MAX_CELL_BYTES
+from treecompile.data.options import ReadOptions
+from treecompile.data.sources.frames import plain_series
+from treecompile.data.sources.source import Batch, CellError, Places, Source
+from treecompile.data.threads import map_columns
+from treecompile.tree import Kind
+from treecompile.tree.columns import USUAL_MARKERS, cell_text
+from treecompile.tree.routing import Values
+
+_PROBED_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: Values
+    kind: Kind = Kind.NUMBER  # or typed dates
+    notation: str = PLAIN
+    markers: frozenset[str] = frozenset()  # those that it met
+
+    def take(self, rows: NDArray[Any]) -> "Numbers":
+        return replace(self, values=self.values[rows])
+
+    @property
+    def is_blank(self) -> bool:
+        return bool(np.isnan(self.values).all())
+
+    @property
+    def may_be_thousands(self) -> bool:
+        """Whether 1.234 may have meant 1234 here, given a decimal comma elsewhere."""
+        sizes = np.abs(self.values)
+        return not (self.notation or is_whole(sizes) or ((sizes > 0) & (sizes < 1) | (sizes >= 1000)).any())
+
+
+@dataclass(frozen=True)
+class Texts:
+    distinct: pl.Series  # without outer spaces, so some may be equal; and some may have no rows
+    codes: NDArray[Any]  # for each row, an index into `distinct`
+    dtype: pl.DataType  # that the cells came in
+
+    def take(self, rows: NDArray[Any]) -> "Texts":
+        return replace(self, codes=self.codes[rows])
+
+    @property
+    def is_blank(self) -> bool:
+        return not any(self.distinct.filter(self.counts > 0))
+
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        """The rows of each distinct text."""
+        # bincount widens its input, so it gets a little at a time.
+        parts = np.array_split(self.codes, len(self.codes) // max(len(self.distinct), 1 << 18) + 1)
+        return np.sum([np.bincount(part, minlength=len(self.distinct)) for part in parts], axis=0)  # type: ignore[no-any-return]
+
+    def first_row(self, texts: Collection[str]) -> int:
+        """The first row that holds one of these texts."""
+        return int(self.distinct.is_in(list(texts)).to_numpy().take(self.codes).argmax())
+
+
+Cells = Numbers | Texts
+
+
+class TextGatherer:
+    def __init__(self) -> None:
+        self._vocabulary = Vocabulary()
+        self._stack = Stack()
+        self._dtype: pl.DataType | None = None
+
+    def add(self, cells: pl.Series, share: float) -> bool:
+        """False if the cells were parsed on the way, so that their text is lost."""
+        if self._dtype not in (None, cells.dtype):
+            return False
+        self._dtype = cells.dtype
+        if cells.dtype == pl.String:
+            codes = self._vocabulary.codes(cells)
+            codes = codes.astype(np.min_scalar_type(codes.max(initial=0)))
+        elif cells.dtype.is_nested() or cells.dtype == pl.Binary:
+            codes = np.zeros(len(cells), np.uint8)
+        else:
+            distinct, own = factorize(cells)
+            if distinct.dtype != pl.String:
+                distinct = pl.Series(list(map(cell_text, distinct.to_list())), dtype=pl.String)
+            shared = self._vocabulary.codes(distinct)
+            codes = shared.astype(np.min_scalar_type(shared.max(initial=0))).take(own)
+        self._stack.append(codes, share)
+        return True
+
+    def result(self, name: str) -> Texts:
+        distinct = self._vocabulary.texts.str.strip_chars(" ")
+        texts = Texts(distinct, self._stack.array, self._dtype or pl.String())
+        if (sizes := distinct.str.len_bytes().to_numpy()).max() > MAX_CELL_BYTES:
+            raise CellError(
+                int((sizes > MAX_CELL_BYTES).take(texts.codes).argmax()),
+                f"Column {name!r} has a cell of over {MAX_CELL_BYTES:,} bytes, which is the limit. "
+                "Leave the column out with --ignore.",
+            )
+        return texts
+
+
+class _NumberGatherer:
+    def __init__(self, kind: Kind, notation: str, markers: Collection[str], doubts_points: bool) -> None:
+        self._kind, self._notation = kind, notation
+        self._gaps = {"", *USUAL_MARKERS, *markers}
+        self._met: set[str] = set()
+        self._doubts_points = doubts_points and not notation
+        self._has_fractions = False
+        self._stack = Stack()
+
+    def add(self, cells: pl.Series, share: float) -> bool:
+        """False if only the whole column's texts can tell what it is."""
+        numbers = self._parse(cells) if cells.dtype == pl.String else number_array(cells)
+        if numbers is not None:
+            self._stack.append(
+                numbers if share == 1 and cells.dtype == pl.Float64 else narrowed(numbers), share
+            )
+        return numbers is not None
+
+    def _parse(self, texts: pl.Series) -> Values | None:
+        if not (self._has_fractions or self._notation):
+            integers = texts.cast(pl.Int64, strict=False)
+            if integers.null_count() == texts.null_count():
+                return None if has_leading_zero(texts) else number_array(integers)
+        parsed = parse_numbers(texts, self._notation).fill_nan(None)
+        if parsed.null_count() > texts.null_count():
+            self._met.update(texts.filter(parsed.is_null()).unique().drop_nulls().str.strip_chars(" "))
+            if not self._met <= self._gaps:
+                return None
+        if self._doubts_points and texts.str.contains(".", literal=True).any():
+            if not shows_decimal_point(texts):
+                return None
+            self._doubts_points = False
+        numbers = parsed.to_numpy()
+        self._has_fractions = self._has_fractions or not is_whole(numbers)
+        return None if not self._has_fractions and has_leading_zero(texts.str.strip_chars()) else numbers
+
+    def result(self, name: str) -> Numbers:
+        return Numbers(self._stack.array, self._kind, self._notation, frozenset(self._met - {""}))
+
+
+_Gatherer = TextGatherer | _NumberGatherer
+
+
+def gather(
+    source: Source, names: Sequence[str], as_text: Collection[str], options: ReadOptions
+) -> tuple[dict[str, Cells], list[Places]]:
+    """These columns' cells, and where each batch's rows lie."""
+    gathered, places = _Pass(source, names, as_text, options).run()
+    numbers = {name: cells for name, cells in gathered.items() if isinstance(cells, Numbers)}
+    again = [name for name in names if name not in gathered]
+    if not options.decimal and any(
+        notation_parts(cells.notation).decimal == "," for cells in numbers.values()
+    ):
+        again += [name for name, cells in numbers.items() if cells.may_be_thousands]
+    if again:
+        gathered |= _Pass(source, again, again, options).run()[0]
+    return gathered, places
+
+
+class _Pass:
+    def __init__(self, source: Source, names: Sequence[str], as_text: Collection[str], options: ReadOptions):
+        self._source, self._names, self._options = source, names, options
+        self._markers = given_markers(options)
+        self._gatherers: dict[str, _Gatherer] = {name: TextGatherer() for name in as_text}
+        self._doubts_points = (options.decimal or source.decimal) != "."
+
+    def run(self) -> tuple[dict[str, Cells], list[Places]]:
+        """Leaves out the columns that have to be read again as text."""
+        names, places = self._names, list[Places]()
+        for batch in reported(self._source.batches(names, set(names).difference(self._gatherers))):
+            if len(batch.places):
+                added = map_columns(partial(self._add, batch), names, len(batch.places))
+                names = [name for name, went_well in zip(names, added, strict=True) if went_well]
+                places.append(batch.places)
+        try:
+            return {name: self._gatherers.get(name, TextGatherer()).result(name) for name in names}, places
+        except CellError as error:
+            raise error.placed(self._source, places) from None
+
+    def _add(self, batch: Batch, name: str) -> bool:
+        cells = plain_series(batch.column(name))
+        if name not in self._gatherers:
+            self._gatherers[name] = self._gatherer_for(cells)
+        return self._gatherers[name].add(cells, batch.share)
+
+    def _gatherer_for(self, cells: pl.Series) -> _Gatherer:
+        """A guess from the first cells. A wrong one costs time, but changes no result."""
+        has_figure_markers = any(letter.isdigit() for marker in self._markers for letter in marker)
+        if cells.dtype.is_numeric():
+            return _NumberGatherer(Kind.NUMBER, PLAIN, self._markers, False)
+        if cells.dtype in (pl.Date, pl.Datetime) and not has_figure_markers:
+            return _NumberGatherer(Kind.DATE, PLAIN, (), False)
+        if cells.dtype != pl.String:
+            return TextGatherer()
+        gaps = (None, *USUAL_MARKERS, *self._markers)
+        probes = [text for text in cells.head(_PROBED_ROWS).to_list() if text not in gaps and text.strip()]
+        notations = fitting_notations(pl.Series(probes, dtype=pl.String)) if probes else [PLAIN]
+        is_sure = len(notations) == 1 and not (has_figure_markers or self._options.decimal)
+        if PLAIN in notations or (is_sure and not notation_parts(notations[0]).has_word):
+            return _NumberGatherer(Kind.NUMBER, notations[0], self._markers, self._doubts_points)
+        return TextGatherer()

@@ -1,0 +1,1 @@
+"""What kind a column is, judged from its distinct cells."""

@@ -1,0 +1,126 @@
+"""Numbers as files write them. A notation is named by a sample, such as `1.234,5 €`."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import polars as pl
+
+from treecompile.data.options import DecimalMark
+from treecompile.tree.columns import DOTTED_THOUSANDS
+
+PLAIN = ""
+
+_SPACE = "[ \xa0\u202f\u2009]"
+_SIGN = "[-−+]"
+# For each way to write the digits: its decimal mark, and a pattern for what comes before that mark.
+_DIGITS: dict[str, tuple[DecimalMark, str]] = {
+    "1234.5": (".", "[0-9]*"),
+    "1,234.5": (".", "[0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{3})+|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"),
+    "1 234.5": (".", f"[0-9]*|[1-9][0-9]{{0,2}}(?:{_SPACE}[0-9]{{3}})+"),
+    "1'234.5": (".", "[0-9]*|[1-9][0-9]{0,2}(?:['’][0-9]{3})+"),
+    "1234,5": (",", "[0-9]*"),
+    "1.234,5": (",", r"[0-9]*|[1-9][0-9]{0,2}(?:\.[0-9]{3})+"),
+    "1 234,5": (",", f"[0-9]*|[1-9][0-9]{{0,2}}(?:{_SPACE}[0-9]{{3}})+"),
+}
+_SAMPLE = re.compile(rf"(.*?)({'|'.join(map(re.escape, _DIGITS))})(.*)", re.DOTALL)
+_CURRENCY = "(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪₫฿]|USD|EUR|GBP|CHF|JPY|CNY)"
+_UNIT = r"[%‰$€£¥₽]|°?[^\W\d_]{1,8}(?:/[^\W\d_]{1,3})?[²³]?|°"
+_WITH_UNIT = re.compile(
+    rf"\(?{_SIGN}?({_CURRENCY}{_SPACE}?)?{_SIGN}?[.,]?\d(?:[\d.,'’]|{_SPACE}(?=\d)|[eE]{_SIGN}?(?=\d))*"
+    rf"({_SPACE}?(?:{_UNIT}))?[-)]?"
+)
+# As likely a thousand and more as one and a fraction.
+_TWO_WAYS = r"^[^0-9]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*$"
+
+
+class Notation(NamedTuple):
+    before: str
+    digits: str
+    after: str
+
+    @property
+    def decimal(self) -> DecimalMark:
+        return _DIGITS[self.digits][0]
+
+    @property
+    def has_word(self) -> bool:
+        """Whether the unit is letters, so that `36 months` may as well be a category."""
+        return any(map(str.isalpha, self.after))
+
+
+def notation_parts(notation: str) -> Notation:
+    match = _SAMPLE.fullmatch(notation)
+    return Notation(*match.groups()) if match else Notation("", "1234.5", "")
+
+
+def candidate_notations(text: str) -> Iterator[str]:
+    """The notations that a column with this cell may be in, the simplest first."""
+    if match := _WITH_UNIT.fullmatch(text.strip()):
+        before, after = (re.sub(_SPACE, " ", unit) for unit in match.groups(""))
+        yield from (before + digits + after for digits in _DIGITS)
+
+
+def fitting_notations(texts: pl.Series) -> list[str]:
+    """The simplest notation that all these texts are in; or one for each decimal mark, if they read two ways."""
+    if not any(letter.isdigit() for letter in texts[0]) and "inf" not in texts[0].lower():
+        return []
+    if not parse_numbers(texts, PLAIN).has_nulls():
+        has_two_ways = texts.str.contains(".", literal=True).any() and not shows_decimal_point(texts)
+        is_dotted = has_two_ways and not parse_numbers(texts, DOTTED_THOUSANDS).has_nulls()
+        return [PLAIN, DOTTED_THOUSANDS] if is_dotted else [PLAIN]
+    by_mark: dict[str, str] = {}
+    for notation in candidate_notations(texts.filter(texts != "0")[0]):
+        mark = notation_parts(notation).decimal
+        if mark not in by_mark and not any(
+            parse_numbers(part, notation).has_nulls() for part in (texts[:99], texts)
+        ):
+            by_mark[mark] = notation
+    return list(by_mark.values())[: 2 if texts.str.contains("[.,]").any() else 1]
+
+
+def parse_numbers(texts: pl.Series, notation: str) -> pl.Series:
+    """Each text as a double, or null where it is no number in this notation."""
+    if notation:
+        return texts.to_frame("text").select(_parser(notation)).to_series()
+    numbers = texts.cast(pl.Float64, strict=False)
+    if numbers.null_count() > texts.null_count():
+        rest = (numbers.is_null() & texts.is_not_null()).arg_true()
+        numbers.scatter(rest, texts.gather(rest).str.strip_chars().cast(pl.Float64, strict=False))
+    return numbers
+
+
+@cache
+def _parser(notation: str) -> pl.Expr:
+    parts = notation_parts(notation)
+    before, after = (re.sub(r"([$/])", r"[\1]", unit.strip()) for unit in (parts.before, parts.after))
+    digits = f"(?:{_DIGITS[parts.digits][1]})(?:[{parts.decimal}][0-9]*)?(?:[eE][-+]?[0-9]+)?"
+    before, after = before and f"{before}{_SPACE}*", after and f"{_SPACE}*{after}"
+    amount = before + digits + after
+    forms = (f"{_SIGN}?{amount}", f"{before}{_SIGN}{digits}{after}", rf"\({amount}\)", f"{amount}-", "0")
+    text = pl.col("text").str.strip_chars()
+    bare = text.str.strip_chars_start("(-−+")
+    if parts.before or parts.after:
+        bare = bare.str.strip_prefix(parts.before.strip()).str.strip_chars_start("-−+ \xa0\u202f\u2009")
+    bare = bare.str.strip_chars_end(")-")
+    if parts.after:
+        bare = bare.str.strip_suffix(parts.after.strip()).str.strip_chars_end()
+    if parts.digits[1] != "2":
+        groups = {" ": _SPACE, "'": "['’]"}.get(parts.digits[1])
+        bare = bare.str.replace_all(groups or parts.digits[1], "", literal=not groups)
+    if parts.decimal == ",":
+        bare = bare.str.replace(",", ".", literal=True)
+    size = pl.when(text.str.contains(f"^(?:{'|'.join(forms)})$")).then(bare.cast(pl.Float64, strict=False))
+    return pl.when(text.str.contains(r"^[^0-9]*[-−(]|-$")).then(-size).otherwise(size)
+
+
+def shows_decimal_point(texts: pl.Series) -> bool:
+    """Whether some plain number has a point that cannot be between thousands."""
+    return bool((texts.str.contains(".", literal=True) & ~texts.str.contains(_TWO_WAYS)).any())
+
+
+def has_leading_zero(texts: pl.Series) -> bool:
+    """Whether some text is written like the code `007`."""
+    zeros = texts.filter(texts.str.starts_with("0") & (texts.str.len_bytes() > 1))
+    return len(zeros) > 0 and bool(zeros.str.contains(r"^0[0-9]+\s*$").any())

@@ -1,0 +1,80 @@
+"""Column names: how a header is tidied, and how a name that a user typed finds its column."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from treecompile.data.limits import check_width
+from treecompile.data.options import ReadOptions
+from treecompile.errors import InputError, suggestion
+
+
+class Roles(NamedTuple):
+    target: str
+    weight: str | None
+    features: tuple[str, ...] = ()  # all other columns that are not ignored
+    keep: frozenset[str] = frozenset()
+    categorical: frozenset[str] = frozenset()
+
+
+def tidy_name(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip())
+
+
+def column_names(header: Sequence[str]) -> tuple[str, ...]:
+    """The header's names without outer spaces. A column with no name is called by its place."""
+    check_width(len(header))
+    names = tuple(tidy_name(name) or f"column {place}" for place, name in enumerate(header, 1))
+    for name, count in Counter(names).items():
+        if count > 1:
+            first, second, *_ = (place for place, other in enumerate(names, 1) if other == name)
+            raise InputError(
+                f"The column name {name!r} is repeated, in columns {first} and {second}. "
+                "Rename one, or give all names with --names."
+            )
+    return names
+
+
+def find_column(name: str, names: Sequence[str], asker: str) -> str:
+    """The column of this name or, failing that, the only one that differs in case and outer spaces alone."""
+    if name in names:
+        return name
+    tidy = tidy_name(name)
+    near = [tidy] if tidy in names else [other for other in names if other.casefold() == tidy.casefold()]
+    if len(near) == 1:
+        return near[0]
+    if near:
+        raise InputError(f"{asker} the column {name!r}, which could be {near[0]!r} or {near[1]!r}.")
+    raise InputError(f"{asker} the column {name!r}, which the table does not have. {suggestion(name, names)}")
+
+
+def assign_roles(names: Sequence[str], options: ReadOptions) -> Roles:
+    """Which column is which, by the options. The target is by default the last that has no other role."""
+
+    def find(option: str, asked: Iterable[str | None]) -> list[str]:
+        return [find_column(name, names, f"{option} names") for name in asked if name is not None]
+
+    ignored = set(find("--ignore", options.ignore))
+    weight = find("--weight", [options.weight])
+    usable = [name for name in names if name not in ignored and name not in weight]
+    target = find("--target", [options.target]) or usable[-1:]
+    if not target:
+        raise InputError("No column is left to predict. Ignore fewer, or name one with --target.")
+    if target[0] not in usable:
+        other = "--weight" if target == weight else "--ignore"
+        raise InputError(f"Column {target[0]!r} is given to both --target and {other}.")
+    return Roles(
+        target[0],
+        weight[0] if weight else None,
+        tuple(name for name in usable if name != target[0]),
+        frozenset(find("--keep", options.keep)),
+        frozenset(find("--categorical", options.categorical)),
+    )
+
+
+def quoted(texts: Iterable[object], most: int = 3) -> str:
+    """The first few of these texts, each quoted and cut short, for a message."""
+    listed = list(texts)
+    shown = [repr(text if len(text) <= 60 else text[:57] + "...") for text in map(str, listed[:most])]
+    return ", ".join(shown) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")

@@ -1,0 +1,141 @@
+"""A tree's answers for a table, as CSV, a batch at a time."""
+
+import io
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import IO
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from treecompile.data.encoding import encoded_batches, source_names
+from treecompile.data.names import quoted
+from treecompile.data.options import ReadOptions
+from treecompile.data.read import log_notices
+from treecompile.data.sources.frames import plain_series
+from treecompile.data.sources.opening import open_source
+from treecompile.data.sources.source import Batch, CellError
+from treecompile.tree import Column, Leaf, Tree
+from treecompile.tree.columns import cell_text
+from treecompile.tree.routing import Values, route
+
+# What a spreadsheet would compute or run. Labels such as -1, + and -ve it leaves alone.
+_FORMULA = re.compile(r"=.|[-+@].*[(|!]|[-+]\d+[-+*/^]\d", re.DOTALL)
+_log = logging.getLogger(__name__)
+
+
+def write_predictions(
+    tree: Tree,
+    answers: Mapping[str, Sequence[object]],
+    source: object,
+    options: ReadOptions,
+    file: IO[bytes],
+    *,
+    strict: bool = False,
+    separator: str = ",",
+) -> None:
+    """The source's columns as they are, then each of `answers`, which hold one value for each rule.
+
+    If strict, a missing or unseen value on a row's path is an error.
+    """
+    by_rule = [_as_cells(values) for values in answers.values()]
+    with open_source(source, options, empty_rows=True) as opened:
+        header = [*opened.header, *(_free_name(name, opened.names) for name in answers)]
+        # The header waits for the first batch, so that a small table with a fault writes nothing.
+        waiting = [
+            pl.DataFrame(
+                [[name or None] for name in header], [str(i) for i in range(len(header))], orient="col"
+            )
+        ]
+        names = dict(zip(tree.columns, source_names(opened, tree.columns), strict=True))
+        for batch, values in encoded_batches(opened, tree.columns, options, also=opened.names):
+            if strict and (error := _first_unknown(tree, values, batch, names)):
+                raise error.placed(opened, [batch.places])
+            reached = route(tree, values, len(batch.places))
+            cells = [
+                *(_writable(batch.column(name)) for name in opened.names),
+                *(a.gather(reached) for a in by_rule),
+            ]
+            waiting.append(pl.DataFrame({str(place): own for place, own in enumerate(cells)}))
+            _write(waiting, file, separator)
+        _write(waiting, file, separator)
+    log_notices(opened)
+
+
+def _write(frames: list[pl.DataFrame], file: IO[bytes], separator: str) -> None:
+    """Through a buffer, since polars would hide a closed pipe or a full disk behind an error of its own."""
+    while frames:
+        buffer = io.BytesIO()
+        frames.pop(0).write_csv(buffer, include_header=False, separator=separator)
+        file.write(buffer.getbuffer())
+
+
+def _as_cells(values: Sequence[object]) -> pl.Series:
+    texts = [str(value).lower() if isinstance(value, bool) else value for value in values]
+    formulas = {text for text in texts if isinstance(text, str) and _FORMULA.match(text)}
+    if formulas:
+        _log.warning(
+            "A spreadsheet would take %s for a formula, so it is written after a '.", quoted(sorted(formulas))
+        )
+    return pl.Series(
+        [text if text is None else "'" * (text in formulas) + str(text) for text in texts], dtype=pl.String
+    )
+
+
+def _free_name(name: str, taken: Sequence[str]) -> str:
+    """An output never shadows an input, even for a reader that ignores case."""
+    folded = {other.casefold() for other in taken}
+    free = next(
+        free for free in (name, *(f"{name}_{n}" for n in range(2, len(taken) + 3))) if free not in folded
+    )
+    if free != name:
+        _log.warning("The table has a column %r, so the new one is called %r.", name, free)
+    return free
+
+
+def _writable(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):
+        return pl.Series([cell_text(cell) or None for cell in cells.to_list()], dtype=pl.String)
+    return plain_series(cells)
+
+
+def _first_unknown(
+    tree: Tree, values: Mapping[str, Values], batch: Batch, names: Mapping[Column, str]
+) -> CellError | None:
+    unknown = {column: _is_unknown(column, values[column.name]) for column in tree.columns}
+    rows = np.flatnonzero(np.any(list(unknown.values()), axis=0))
+    # Several leaves may share a rule, so each leaf stands for itself here.
+    own_leaves = replace(
+        tree, nodes=tuple(Leaf(i) if isinstance(n, Leaf) else n for i, n in enumerate(tree.nodes))
+    )
+    leaves = route(own_leaves, {name: own[rows] for name, own in values.items()}, len(rows))
+    faults = []
+    for column, tested in _tested_above(tree).items():
+        if (hits := rows[unknown[column][rows] & tested[leaves]]).size:
+            faults.append((int(hits[0]), column))
+    if not faults:
+        return None
+    row, column = min(faults, key=lambda fault: fault[0])
+    text = cell_text(batch.column(names[column])[row])
+    is_missing = column.kind.is_ordered or values[column.name][row] == len(column.categories)
+    fault = "is missing" if is_missing else f"has the unseen value {quoted([text])}"
+    return CellError(row, f"Column {column.name!r} {fault}, which --unknown error refuses.")
+
+
+def _is_unknown(column: Column, values: Values) -> NDArray[np.bool_]:
+    return np.isnan(values) if column.kind.is_ordered else values >= len(column.categories)
+
+
+def _tested_above(tree: Tree) -> dict[Column, NDArray[np.bool_]]:
+    """For each column, the nodes that are only reached through a test of it."""
+    place = {column.name: index for index, column in enumerate(tree.columns)}
+    tested = np.zeros((len(tree.nodes), len(place)), bool)
+    for index, node in enumerate(tree.nodes):
+        if not isinstance(node, Leaf):
+            for _, child in node.branches:
+                tested[child] = tested[index]
+                tested[child, place[node.column.name]] = True
+    return dict(zip(tree.columns, tested.T, strict=True))

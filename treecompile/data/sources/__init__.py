@@ -1,0 +1,1 @@
+"""Where rows come from. Each module turns one family of sources into a `Source` of batches."""

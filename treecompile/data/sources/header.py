@@ -1,0 +1,166 @@
+"""Where the table starts among the first rows of a file or a sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from treecompile.data.limits import check_width
+from treecompile.data.names import quoted, tidy_name
+from treecompile.errors import InputError
+from treecompile.tree.columns import USUAL_MARKERS
+
+HEAD_ROWS = 200  # how many are looked at
+_MOST_TITLE_ROWS = 50
+# Whatever is written like a number or a date, in any notation.
+_FIGURE = re.compile(r"[-+−(]?[$€£¥]?[-+ ]?[.,]?\d[\d.,/:' \xa0\u202f-]*([eE][-+]?\d+)?[%€)]?")
+
+
+class Row(NamedTuple):
+    place: int  # the line that it starts on
+    cells: list[str]
+
+
+class Heading(NamedTuple):
+    header: list[str]
+    body: list[Row]  # the rest of the rows that were looked at
+    notices: list[str]
+
+
+def is_figure(text: str) -> bool:
+    return _FIGURE.fullmatch(text.strip()) is not None
+
+
+def filled_width(cells: Sequence[str]) -> int:
+    """The number of cells, less the blank ones at the end."""
+    width = len(cells)
+    while width and not cells[width - 1].strip():
+        width -= 1
+    return width
+
+
+def find_heading(rows: Sequence[Row], names: Sequence[str] | None, unit: str) -> Heading:
+    filled = [row for row in rows if filled_width(row.cells)]
+    if not filled:
+        raise InputError("The file is empty.")
+    check_width(max(filled_width(row.cells) for row in filled))
+    at = _first_row(filled, names, unit) if names else _header_row(filled, unit)
+    first, *below = filled[at:]
+    notices = []
+    if at:
+        skipped = quoted((next(filter(str.strip, row.cells)) for row in filled[:at]), 2)
+        notices.append(f"The table starts on {unit} {first.place}. Left out above it: {skipped}.")
+    if names:
+        header = list(names)
+        is_header = list(map(tidy_name, first.cells)) == list(map(tidy_name, names))
+        start = first.place + is_header
+    else:
+        usual = _usual_width(filled[at:])
+        width = max(filled_width(row.cells) for row in filled[at:] if row is first or len(row.cells) == usual)
+        header, start = first.cells[:width], first.place + 1
+    top = next((row for row in filled if row.place >= start), None)
+    if top and _holds_units(top.cells, [row for row in below if row is not top]):
+        units = quoted(filter(str.strip, top.cells))
+        notices.append(f"{unit.capitalize()} {top.place} holds units or headings ({units}), and is left out.")
+        start = top.place + 1
+    return Heading(header, [row for row in rows if row.place >= start], notices)
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    """The commonest number of cells, where titles have no vote."""
+    widths = Counter(len(row.cells) for row in rows)
+    if len(widths) > 1 and (widths[1] * 2 <= len(rows) or len(rows[-1].cells) > 1 == len(rows[0].cells)):
+        del widths[1]
+    return max(widths, key=lambda width: (widths[width], width))
+
+
+def _first_row(rows: Sequence[Row], names: Sequence[str], unit: str) -> int:
+    usual = _usual_width(rows)
+    table = [at for at, row in enumerate(rows) if len(row.cells) == usual]
+    if not min(filled_width(rows[at].cells) for at in table) <= len(names) <= usual:
+        raise InputError(
+            f"--names gives {len(names)} names, but {unit} {rows[table[0]].place} has {usual} cells."
+        )
+    return next(at for at, row in enumerate(rows) if len(row.cells) > 1 or len(row.cells) == usual)
+
+
+def _header_row(rows: Sequence[Row], unit: str) -> int:
+    """The first row that names every column. Titles, export details and group names leave gaps."""
+    usual = _usual_width(rows)
+    table = [row.cells for row in rows if len(row.cells) == usual]
+    used = [i for i, cells in enumerate(zip(*table, strict=True)) if any(map(str.strip, cells))]
+    needed = used[1:] or used  # a saved index has no name
+
+    def named(at: int) -> int:
+        cells = rows[at].cells
+        return sum(i < len(cells) and bool(cells[i].strip()) for i in needed)
+
+    top = range(min(len(rows), _MOST_TITLE_ROWS))
+    complete = [at for at in top if named(at) == len(needed)]
+    comments = next((at for at in top if not rows[at].cells[0].startswith("# ")), 0)
+    at = next((at for at in complete if at >= comments), len(top))
+    if at < len(top) and not _holds_data(rows[at].cells, rows[at + 1 :]):
+        return at
+    # Then the header lies above, with a gap in it, or there is none.
+    at = max(range(at), key=named, default=0)
+    if _holds_data(rows[at].cells, rows[at + 1 :]) or not named(at):
+        at = max(top, key=named)
+    if _holds_data(rows[at].cells, rows[at + 1 :]):
+        raise InputError(
+            f"{unit.capitalize()} {rows[at].place} looks like data, not a header: {quoted(rows[at].cells, 4)}. "
+            "Give the columns' names with --names A,B,C."
+        )
+    return at
+
+
+class _Fit(NamedTuple):
+    """How one cell stands to the cells below it."""
+
+    text: str
+    over_figures: bool
+    recurs: bool
+
+
+def _fits(cells: Sequence[str], below: Sequence[Row]) -> list[_Fit]:
+    """One for each cell that is not missing. A repeat of the whole row proves nothing."""
+    others = [row.cells for row in below if row.cells != cells]
+    fits = []
+    for i, cell in enumerate(cells):
+        if (text := cell.strip()) and text not in USUAL_MARKERS:
+            column = [other[i].strip() for other in others if i < len(other)]
+            probes = [probe for probe in column[:30] if probe and probe not in USUAL_MARKERS][:8]
+            fits.append(_Fit(text, sum(map(is_figure, probes)) > 0.7 * len(probes), text in column))
+    return fits
+
+
+def _holds_data(cells: Sequence[str], below: Sequence[Row]) -> bool:
+    fits = _fits(cells, below)
+    heads = [fit.text for fit in fits if fit.over_figures]
+    words = [fit.recurs for fit in fits if not fit.over_figures]
+    if not heads:
+        return sum(words) > max(len(words) / 2, 1)
+    return all(map(is_figure, heads)) and (any(words) or not _are_names(heads, bool(words)))
+
+
+def _are_names(figures: Sequence[str], beside_words: bool) -> bool:
+    """Whether numbers head their columns, as years, positions and wavelengths do."""
+    try:
+        numbers = list(map(float, figures))
+    except ValueError:
+        return False
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
+    return all(step > 0 for step in steps) and (
+        all(re.fullmatch(r"(19|20)\d\d", figure) for figure in figures)
+        or (numbers[0] in (0, 1) and steps == {1})
+        or (beside_words and len(numbers) >= 5)
+    )
+
+
+def _holds_units(cells: Sequence[str], below: Sequence[Row]) -> bool:
+    """Whether a first row has words over numbers, and nothing that data has."""
+    if len(below) < 3 or any(map(is_figure, cells)):
+        return False
+    fits = _fits(cells, below)
+    units = sum(fit.over_figures for fit in fits)
+    return not any(fit.recurs for fit in fits) and (units > 1 or units == len(fits) == 1 < len(cells))

@@ -1,0 +1,58 @@
+"""What every source offers: its column names, and its rows in batches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import polars as pl
+from numpy.typing import NDArray
+
+from treecompile.data.names import column_names
+from treecompile.data.options import DecimalMark
+from treecompile.errors import InputError
+
+# For each row, where a user finds it: its line in a file, or its number in a frame.
+Places = range | NDArray[Any]
+
+
+class Batch(NamedTuple):
+    column: Callable[[str], pl.Series]  # by name
+    places: Places
+    share: float  # about how much of the source is read with this batch, up to 1
+
+
+class Source(ABC):
+    unit = "row"  # what its places count
+    # The decimal mark to assume where no cell shows one.
+    decimal: DecimalMark | None = "."
+
+    def __init__(self, header: Sequence[str]) -> None:
+        self.header = tuple(header)  # as written
+        self.names = column_names(header)
+        self.notices: list[str] = []
+
+    @abstractmethod
+    def batches(self, names: Sequence[str], numbers: Collection[str] = ()) -> Iterator[Batch]:
+        """These columns, from the first row. Text may arrive parsed in those among `numbers`."""
+
+    def notice(self, text: str) -> None:
+        """Say something once, however often the source is read."""
+        if text not in self.notices:
+            self.notices.append(text)
+
+
+class CellError(InputError):
+    """A fault in one row. Whoever knows where the rows came from turns it into a message with the place."""
+
+    def __init__(self, row: int, message: str) -> None:
+        super().__init__(message)
+        self.row = row
+
+    def placed(self, source: Source, places: Sequence[Places]) -> InputError:
+        """The error for a row that is counted through these batches' places."""
+        row = self.row
+        for batch in places:
+            if row < len(batch):
+                return InputError(f"{source.unit.capitalize()} {batch[row]}: {self}")
+            row -= len(batch)
+        return self

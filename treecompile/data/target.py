@@ -1,0 +1,137 @@
+"""The column to predict: its classes, and each row's."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from treecompile.data.encoding import given_markers, with_markers
+from treecompile.data.features import coded_values, entries_of
+from treecompile.data.gathering import TextGatherer, Texts
+from treecompile.data.kinds.categories import category_column
+from treecompile.data.kinds.judging import Entries
+from treecompile.data.kinds.numbers import fitting_notations
+from treecompile.data.limits import MAX_CLASSES
+from treecompile.data.names import quoted
+from treecompile.data.options import ReadOptions
+from treecompile.data.sources.frames import plain_series
+from treecompile.errors import InputError
+from treecompile.tree import Column, Kind, Label, Tree
+from treecompile.tree.columns import USUAL_MARKERS, code_text, is_plain_integer
+
+_MANY_CLASSES = 20
+
+
+class Labels(NamedTuple):
+    column: Column
+    classes: tuple[Label, ...]
+    codes: NDArray[Any]  # an index into `classes`, or their number for a row with no label
+    notices: list[str]
+
+
+def as_texts(cells: pl.Series) -> Texts:
+    gatherer = TextGatherer()
+    gatherer.add(plain_series(cells), 1)
+    return gatherer.result(cells.name)
+
+
+def type_target(cells: pl.Series, options: ReadOptions) -> Labels:
+    """The labels in one series, whose name the target takes."""
+    return labels_of(cells.name, as_texts(cells), options, categorical=cells.name in options.categorical)
+
+
+def labels_of(
+    name: str, cells: Texts, options: ReadOptions, *, categorical: bool, keep: bool = False
+) -> Labels:
+    entries, markers = entries_of(name, cells, given_markers(options))
+    is_usual = entries.texts.is_in(USUAL_MARKERS).to_numpy()
+    present = Entries(name, entries.texts.filter(~is_usual), entries.counts[~is_usual])
+    is_numeric = not len(present.texts) or bool(fitting_notations(present.texts))
+    if is_numeric:
+        entries, markers = present, tuple(sorted({*markers, *entries.texts.filter(is_usual)}))
+    _check_classes(entries, is_numeric, categorical)
+    counts = dict(zip(entries.texts.to_list(), entries.counts.tolist(), strict=True))
+    column, notices = category_column(name, counts, markers, keep_case=keep, codes=cells.dtype.is_numeric())
+    if column.kind is Kind.BOOLEAN:
+        column = _as_written(column, counts, cells.dtype == pl.Boolean)
+    classes: tuple[Label, ...] = column.categories
+    if cells.dtype == pl.Boolean:
+        classes = tuple(text == "true" for text in column.categories)
+    elif all(is_plain_integer(text) and len(text) < 100 for text in column.categories):
+        classes = tuple(map(int, column.categories))
+    return Labels(column, classes, coded_values(column, cells), notices + _doubts(column, counts, is_numeric))
+
+
+def _check_classes(entries: Entries, is_numeric: bool, categorical: bool) -> None:
+    name, distinct, rows = entries.name, len(entries.texts), int(entries.counts.sum())
+    if not rows:
+        raise InputError(f"The target {name!r} has no values. Name another with --target.")
+    has_fractions = is_numeric and entries.texts.str.contains("[.,][0-9]*[1-9]").any()
+    hardly_repeats = distinct == rows >= 10 or distinct > max(_MANY_CLASSES, rows / 2)
+    is_measured = has_fractions and (distinct > _MANY_CLASSES or distinct > max(4, rows / 2))
+    if distinct <= MAX_CLASSES and (categorical or not (hardly_repeats or is_measured)):
+        return
+    found = f"{distinct:,} different values in {rows:,} rows, such as {quoted(entries.probes[:2])}"
+    if categorical or not (hardly_repeats or is_numeric):
+        raise InputError(
+            f"The target {name!r} has {found}, and the limit is {MAX_CLASSES:,} classes. Name another with --target."
+        )
+    looks = "continuous, or like an identifier" if is_numeric and not has_fractions else "continuous"
+    forced = ", or pass it to --categorical if each value is a class" if distinct <= MAX_CLASSES else ""
+    raise InputError(
+        f"The target {name!r} looks {looks if is_numeric else 'like an identifier'}: it has {found}. "
+        f"A tree predicts classes. Name another column with --target{', put this one into bands' * is_numeric}{forced}."
+    )
+
+
+def _as_written(column: Column, counts: dict[str, int], is_typed: bool) -> Column:
+    """A boolean target has only the classes that occur, each in its commonest spelling."""
+    meaning = {text: column.read(text) for text in sorted(counts, key=lambda text: (counts[text], text))}
+    usual = {word: str(word) if is_typed else text for text, word in meaning.items() if word}
+    words = tuple(usual[word] for word in column.categories if word in usual)
+    if len(words) == 2 and list(words) == sorted(words):
+        return replace(column, categories=words)
+    spellings = {text: usual[word] for text, word in sorted(meaning.items()) if word and text != usual[word]}
+    return replace(column, kind=Kind.CATEGORY, categories=tuple(sorted(words)), spellings=spellings)
+
+
+def _doubts(column: Column, counts: dict[str, int], is_numeric: bool) -> list[str]:
+    target, classes = f"The target {column.name!r}", column.categories
+    if is_numeric and len(classes) > _MANY_CLASSES:
+        return [f"{target} has {len(classes):,} different numbers, and each is taken as a class of its own."]
+    if gaps := [text for text in classes if text in USUAL_MARKERS and text != "None"]:
+        return [f"{target} has the class {quoted(gaps)}. If that means no label, pass it to --missing."]
+    if column.kind is Kind.BOOLEAN and (odd := [t for t in counts if column.read(t) not in (t, None)]):
+        return [f"{target}: read {quoted(odd)} as its classes {quoted(classes)}."]
+    return []
+
+
+def labels_by_model(tree: Tree, cells: Texts, options: ReadOptions) -> Labels:
+    """The tree's classes, then any new ones."""
+    target = with_markers(tree.target, options)
+    if isinstance(tree.classes[0], int):
+        target = replace(target, markers=(*target.markers, *USUAL_MARKERS))
+    texts = cells.distinct.filter(cells.counts > 0).to_list()
+    new = sorted(
+        {str(value) for text in texts if (value := target.read(text)) is not None} - {*target.categories}
+    )
+    if len(new) > MAX_CLASSES:
+        raise InputError(f"The target {target.name!r} has {len(new):,} classes that the model does not know.")
+    codes = {text: code for code, text in enumerate((*target.categories, *new, None))}
+    by_text = [codes.get(target.read(text), 0) for text in cells.distinct]  # type: ignore[arg-type]
+    classes = (*tree.classes, *(_label_like(tree.classes[0], text) for text in new))
+    column = replace(tree.target, categories=(*target.categories, *new))
+    notices = (
+        [f"The target {target.name!r} has classes that the model does not know: {quoted(new)}."]
+        if new
+        else []
+    )
+    return Labels(column, classes, np.array(by_text, np.min_scalar_type(len(classes)))[cells.codes], notices)
+
+
+def _label_like(known: Label, text: str) -> Label:
+    if isinstance(known, bool):
+        return {"true": True, "false": False}.get(text.lower(), text)
+    return int(code_text(text)) if isinstance(known, int) and is_plain_integer(code_text(text)) else text

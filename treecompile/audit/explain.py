@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from treecompile.errors import InputError
 from treecompile.tree import Among, Column, Label, Leaf, Range, Rule, Split, Test, Tree, Value
 from treecompile.tree.nodes import leaf_paths
-from treecompile.tree.samples import as_cell, cell_words, sample
+from treecompile.tree.samples import as_cell, cell_word, cell_words, sample
 from treecompile.tree.wording import Wording, label_text, name_text, percent, support, value_text, word
 
 Cell = float | str | None
@@ -26,8 +26,9 @@ class Step:
     counts_as: str | None = None  # the stand-in for that gap, in words
 
     def __str__(self) -> str:
-        said = cell_words(self.column, self.value) + " is unseen" * (self.gap == "unseen")
-        return f"{said}, and counts as {self.counts_as}" if self.counts_as else said
+        """The row's value, and what became of it."""
+        said = cell_word(self.value) + ", unseen" * (self.gap == "unseen")
+        return f"{said}, which counts as {self.counts_as}" if self.counts_as else said
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,10 @@ class Explanation:
             "",
             f"Rule {self.rule}: {self.rule_text}  ({self.support})",
         ]
-        width = min(60, max((len(step.test) for step in self.steps), default=0))
-        lines += [f"  {step.test:<{width}}  because {step}" for step in self.steps]
+        table = [("Test", "This row"), *((step.test, str(step)) for step in self.steps)]
+        width = min(60, max(len(test) for test, _ in table))
+        if self.steps:
+            lines += ["", *(f"  {test:<{width}}  {value}" for test, value in table)]
         gaps = [f"the {step.gap} value of {name_text(step.column)}" for step in self.steps if step.gap]
         lines += [
             "",
@@ -94,7 +97,7 @@ def explain(tree: Tree, row: Mapping[str, object]) -> Explanation:
     rule = tree.rules[node.rule]
     values = {column.name: column.read(row[column.name]) for column in tree.columns if column.name in row}
     paths = dict(leaf_paths(tree.nodes))
-    # Beyond the rule's own tests, the path holds those that keep the row from an override, or bring it to ELSE.
+    # The path's other tests keep the row from an override, or bring it to ELSE.
     own = {test.column.name: test for test in rule.tests if test.column.name in values}
     tests = [*own.values(), *(test for test in paths[reached] if test.column.name not in own)]
     wording = Wording(tree)

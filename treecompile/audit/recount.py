@@ -1,23 +1,35 @@
 """Count a model's rules again, on labelled rows."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from treecompile.audit.evaluate import count_rules
 from treecompile.data.table import Table
-from treecompile.tree import Tree
-from treecompile.tree.routing import route, with_counts
+from treecompile.learners.settings import Settings
+from treecompile.learners.weights import class_factors
+from treecompile.tree import Column, Label, Tree
+from treecompile.tree.routing import with_counts
 
 
 def recount(tree: Tree, table: Table) -> Tree:
-    """The same rules and outcomes, with the table's counts. It may hold classes that the tree lacked."""
-    shape = len(tree.rules), len(table.classes)
-    cells = route(tree, table.values, len(table)).astype(np.intp) * shape[1] + table.labels.astype(np.intp)
-    counts, weights = (
-        np.bincount(cells, by, shape[0] * shape[1]).reshape(shape) for by in (None, table.weights)
-    )
-    # A new class can turn integer labels into text.
-    labels = dict(zip(tree.classes, table.classes, strict=False))
+    """The same rules and outcomes, with the table's counts."""
+    return recounted(tree, table.target, table.classes, *count_rules(tree, table))
+
+
+def recounted(
+    tree: Tree, target: Column, classes: tuple[Label, ...], counts: NDArray[Any], weights: NDArray[Any]
+) -> Tree:
+    """The tree with these counts and row weights, by rule and class. New classes follow the tree's own."""
+    class_weight: Any = tree.settings.get("class_weight")
+    no_rows = Table((), {}, target, classes, np.empty(0, np.uint8))
+    weights = weights * class_factors(no_rows, Settings(class_weight=class_weight), weights.sum(axis=0))
+    # Labels have one type, so a new class can turn integers into text.
+    if len(set(map(type, classes))) > 1:
+        classes = target.categories
+    labels = dict(zip(tree.classes, classes, strict=False))
     rules = tuple(replace(rule, label=labels[rule.label]) for rule in tree.rules)
-    target = replace(table.target, name=tree.target.name)
-    return with_counts(replace(tree, target=target, classes=table.classes, rules=rules), counts, weights)
+    target = replace(target, name=tree.target.name)
+    return with_counts(replace(tree, target=target, classes=classes, rules=rules), counts, weights)

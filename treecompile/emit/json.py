@@ -2,8 +2,11 @@
 
 from treecompile.emit.options import Options
 from treecompile.tree import Tree
+from treecompile.tree.limits import warn_if_unopenable
 from treecompile.tree.saved import dumps
 
 
 def emit(tree: Tree, options: Options) -> str:
-    return dumps(tree)
+    text = dumps(tree)
+    warn_if_unopenable(text)
+    return text

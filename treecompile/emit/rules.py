@@ -3,6 +3,7 @@
 from treecompile.emit.jinja import render
 from treecompile.emit.options import Options
 from treecompile.tree import Scope, Tree
+from treecompile.tree.limits import warn_if_unopenable
 from treecompile.tree.rulefile.block import WIDTH, block_lines
 from treecompile.tree.wording import Wording, support
 
@@ -18,10 +19,12 @@ def emit(tree: Tree, options: Options) -> str:
         lines = [
             f"{line:<{width}}  ({support(tree, rule)})" for line, rule in zip(lines, tree.rules, strict=True)
         ]
-    return render(
+    text = render(
         "rules.txt.j2",
         rules=lines,
         has_overrides=any(rule.scope is Scope.OVERRIDE for rule in tree.rules),
         notes=wording.notes(),
         block=block_lines(tree),
     )
+    warn_if_unopenable(text, len(tree.rules))
+    return text

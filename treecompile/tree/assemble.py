@@ -18,6 +18,10 @@ from treecompile.tree.samples import Row, as_cell, sample
 
 # More spans than this are halved, so that generated code searches them instead of scanning.
 _MAX_SPANS = 4
+# How many of the first rule's tests are tried, where every split must cut some rule.
+_MAX_TRIED = 16
+
+_Box = dict[int, int]  # a mask by column
 
 
 @dataclass
@@ -73,10 +77,15 @@ class _Assembly:
     def nodes(self) -> tuple[Node, ...]:
         nodes: dict[int, Node] = {}
         possible = [rule for rule, box in enumerate(self.boxes) if all(box.values())]
-        pending = [(0, [axis.everything for axis in self.axes], possible)]
+        region = {column: axis.everything for column, axis in enumerate(self.axes)}
+        # Each entry first sets one column of the region. One with no node only puts that column back.
+        pending: list[tuple[int | None, _Box, list[int]]] = [(0, {}, possible)]
         size = leaves = 1
         while pending:
-            index, region, live = pending.pop()
+            index, narrowing, live = pending.pop()
+            region.update(narrowing)
+            if index is None:
+                continue
             first = self.boxes[live[0]] if live else {}
             undecided = [column for column, mask in first.items() if region[column] & mask != region[column]]
             if not undecided:
@@ -93,14 +102,13 @@ class _Assembly:
                     f"The rules are too entangled: deciding them takes over {MAX_EXTRA_LEAVES:,} extra "
                     "leaves. Use fewer overrides, or let more rules test the same columns."
                 )
-            self._spend(len(parts) * len(region) // 2)
+            self._spend(len(first))
+            pending.append((None, {column: region[column]}, []))
             for child, part in zip(reversed(children), reversed(parts), strict=True):
-                narrowed = region.copy()
-                narrowed[column] &= part.mask
-                pending.append((child, narrowed, part.rules))
+                pending.append((child, {column: region[column] & part.mask}, part.rules))
         return tuple(nodes[index] for index in range(size))
 
-    def _winner(self, region: list[int], live: list[int]) -> int:
+    def _winner(self, region: _Box, live: list[int]) -> int:
         if not live:
             if self.fallback is None:
                 raise self._gap(region)
@@ -111,24 +119,25 @@ class _Assembly:
             raise Overlap([self.order[rule] for rule in live[:2]], self._row(shared))
         return self.order[live[0]]
 
-    def _gap(self, region: list[int]) -> Gap:
+    def _gap(self, region: _Box) -> Gap:
         misses = [sum(not mask & region[column] for column, mask in box.items()) for box in self.boxes]
         fewest = min(misses, default=0)
         nearest = sorted(index for index, missed in zip(self.order, misses, strict=True) if missed == fewest)
-        narrowed = (item for item in enumerate(region) if item[1] != self.axes[item[0]].everything)
+        narrowed = (item for item in region.items() if item[1] != self.axes[item[0]].everything)
         return Gap(nearest, self._row(narrowed))
 
     def _row(self, masks: Iterable[tuple[int, int]]) -> Row:
         tests = (self.axes[column].test(mask) for column, mask in masks)
         return {column.name: as_cell(column, sample(column, condition)) for column, condition in tests}
 
-    def _split(self, region: list[int], live: list[int], undecided: list[int]) -> tuple[int, list[_Part]]:
+    def _split(self, region: _Box, live: list[int], undecided: list[int]) -> tuple[int, list[_Part]]:
         """A column that the first rule still tests, with parts that cover its axis."""
-        for column in undecided:
+        for column in undecided if live[1:] else ():
             if len(parts := self._clean_parts(column, region[column], live)) > 1:
                 break
         else:
-            cuts = ((column, self._parts_around_first(column, region[column], live)) for column in undecided)
+            tried = undecided[:_MAX_TRIED]
+            cuts = ((column, self._parts_around_first(column, region[column], live)) for column in tried)
             column, parts = min(cuts, key=lambda cut: sum(len(part.rules) for part in cut[1]))
         axis = self.axes[column]
         if axis.column.kind.is_ordered:
@@ -162,7 +171,7 @@ class _Assembly:
             else:
                 parts.append(latest := _Part(mask, [rule]))
             if latest.mask == within:
-                self._spend(len(latest.rules))
+                self._spend(len(latest.rules) + 10)
                 return []
             seen |= mask
         self._spend(len(live))

@@ -1,5 +1,6 @@
 """Open a saved model or a rules file."""
 
+import json
 from pathlib import Path
 
 from treecompile.errors import InputError
@@ -14,7 +15,7 @@ def read_model(path: str | Path) -> Tree:
         with open(path, "rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
         check_limit(len(content), MAX_FILE_BYTES, "bytes")
-        return parse_model(_decoded(content), is_json=Path(path).suffix.lower() == ".json")
+        return parse_model(decoded(content), is_json=Path(path).suffix.lower() == ".json")
     except OSError as error:
         raise InputError(f"Cannot read the model {printable(str(path))}: {error.strerror}.") from None
     except InputError as error:
@@ -29,11 +30,8 @@ def parse_model(text: str, is_json: bool = False) -> Tree:
     )
 
 
-def _decoded(content: bytes) -> str:
-    import chardet
-
-    encoding = chardet.detect(content, max_bytes=len(content) + 1)["encoding"]
+def decoded(content: bytes) -> str:
     try:
-        return content.decode(encoding or "utf-8")
+        return content.decode(json.detect_encoding(content))
     except UnicodeDecodeError:
-        raise InputError("This is not a text file. Save it as plain text in UTF-8.") from None
+        raise InputError("This is not Unicode text. Save it as plain text in UTF-8.") from None

@@ -51,11 +51,13 @@ def as_cell(column: Column, value: Value) -> float | str | None:
     return day_text(value) if column.kind is Kind.DATE and isinstance(value, float) else value
 
 
+def cell_word(cell: float | str | None) -> str:
+    return "missing" if cell is None else word(cell) if isinstance(cell, str) else number_text(cell)
+
+
 def cell_words(name: str, cell: float | str | None) -> str:
     """`age = 35` or `age is missing`."""
-    if cell is None:
-        return f"{name_text(name)} is missing"
-    return f"{name_text(name)} = {word(cell) if isinstance(cell, str) else number_text(cell)}"
+    return f"{name_text(name)} {'is' if cell is None else '='} {cell_word(cell)}"
 
 
 def row_words(row: Row) -> str:

@@ -26,10 +26,11 @@ _OPEN, _CLOSE = pattern(r"\("), pattern(r"\)")
 _GROUPED_DIGITS = pattern(r"[-+]?[0-9.]++,[0-9]")
 # `years in job` and `petal width (cm)` are names.
 _NAME = pattern(
-    phrase(r"and|or|then|if|is|not|between|in(?=\s*+[(\[{])").pattern + r"(?:[ ]?\([\w %/$€£°]++\))?"
+    phrase(r"and|or|then|if|is|not|between|in(?=\s*+[(\[{])").pattern + r"(?:[ ]?\((?u:[\w %/$€£°]++)\))?"
 )
 _VALUE = phrase("and|or|then|else|if")
 _ONE_WORD = pattern(rf"(?!(?:and|then)\s){BARE_WORD}")
+_MAX_REACH = 20_000
 _HOW_TO_TEST = "A test reads like age <= 35, job = clerk, job in (clerk, cook) or job is missing."
 _ONE_COLUMN = "OR joins only tests on one column. Write one rule for each alternative."
 
@@ -40,6 +41,7 @@ class Term(NamedTuple):
     sign: str
     values: tuple[Word, ...] = ()
     bound: "Term | None" = None
+    as_value: Word | None = None  # the bare `missing` in `x = missing`, which might be meant as a category
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,7 @@ class ClauseReader:
         self._scanner = scanner
         # The rules of a tree repeat their first tests, so each distinct text is read only once.
         self._known: dict[str, list[Clause]] = {}
+        self._reach = 0  # how far ahead the end of a known text can lie
         self._loose_or: int | None = None
 
     def conjunction(self) -> list[Clause]:
@@ -84,7 +87,9 @@ class ClauseReader:
     def _repeated_groups(self) -> list[Clause]:
         """Skips the groups ahead that were read before, each with its AND."""
         text, at, clauses = self._scanner.text, self._scanner.at, []
-        while (end := text.find(" AND ", at, at + 100_000)) > 0 and (known := self._known.get(text[at:end])):
+        while (end := text.find(" AND ", at, at + self._reach)) > 0 and (
+            known := self._known.get(text[at:end])
+        ):
             clauses += known
             at = end + 5
         if clauses:
@@ -105,6 +110,7 @@ class ClauseReader:
             clauses = [self._clause()]
         if self._loose_or is None:
             self._known[scanner.text[start : scanner.end]] = clauses
+            self._reach = min(max(self._reach, scanner.end - start + len(" AND ")), _MAX_REACH)
         return clauses
 
     def _clause(self) -> Clause:
@@ -179,10 +185,15 @@ class ClauseReader:
 
     def _with_values(self, sign: str, values: list[Word]) -> list[Term]:
         """Takes a bare `missing` among the values for the missing value."""
-        given = tuple(value for value in values if value.quoted or not _MISSING.fullmatch(value.text))
-        if len(given) == len(values) or sign in _MIRRORED:
+        gap = next((value for value in values if _means_missing(value)), None)
+        if not gap or sign in _MIRRORED:
             return [Term(sign, tuple(values))]
+        given = tuple(value for value in values if not _means_missing(value))
         if sign == IN:
-            return [Term(IN, given), Term(MISSING)] if given else [Term(MISSING)]
-        # PRESENT is the one test that a stand-in never lets the missing value pass.
-        return [Term(NOT_IN, given, Term(PRESENT))] if given else [Term(PRESENT)]
+            return [Term(IN, given)] * bool(given) + [Term(MISSING, as_value=gap)]
+        present = Term(PRESENT, as_value=gap)
+        return [Term(NOT_IN, given, present) if given else present]
+
+
+def _means_missing(value: Word) -> bool:
+    return not value.quoted and _MISSING.fullmatch(value.text) is not None

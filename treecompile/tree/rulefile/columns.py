@@ -1,9 +1,12 @@
 """Gather what a rules file says of each column, and fill in what it leaves unsaid."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from difflib import get_close_matches
+from itertools import islice
 
 from treecompile.errors import suggestion
-from treecompile.tree.columns import Column, Kind, Value
+from treecompile.tree.columns import Value
 from treecompile.tree.conditions import Test
 from treecompile.tree.limits import MAX_COLUMNS, check_limit
 from treecompile.tree.nodes import Scope
@@ -12,7 +15,9 @@ from treecompile.tree.rulefile.reading import Reading, all_terms, inferred_colum
 from treecompile.tree.rulefile.scanner import Scanner, Word
 from treecompile.tree.rulefile.statements import Note, Statements
 from treecompile.tree.samples import sample
-from treecompile.tree.wording import StandIn
+from treecompile.tree.wording import StandIn, Wording, enumerated, name_text
+
+_MAX_NOTICES = 10
 
 
 class ColumnReadings:
@@ -31,7 +36,7 @@ class ColumnReadings:
         refuse_two_spellings(scanner, (name for name in names if self._name(name) not in self._block.columns))
         notes = self._notes_by_name(statements.notes, list(clauses))
 
-        self.assumed: set[str] = set()  # the columns of whose missing or unseen values nothing is said
+        self._assumed: set[str] = set()  # the columns of whose missing or unseen values nothing is said
         self.by_name = {
             name: self._reading(name, same, notes.get(name, {})) for name, same in clauses.items()
         }
@@ -45,6 +50,21 @@ class ColumnReadings:
             for clause, (_, condition) in self.tests.items()
             if not (condition.has_values or condition.missing)
         }
+
+    def notices(self) -> Iterator[str]:
+        """What was filled in."""
+        described = list(self._block.columns)
+        others = (item for item in self.by_name.items() if described and item[0] not in self._block.columns)
+        for name, reading in islice(others, _MAX_NOTICES):
+            nearest = "".join(
+                f" Did you mean {near!r}?" for near in get_close_matches(name[:80], described, 1)
+            )
+            yield f"The file does not describe {name!r}, so it is read as a {reading.column.kind}.{nearest}"
+        assumed = Wording(test for test in self.tests.values() if test.column.name in self._assumed).notes()
+        if alike := [name_text(name) for name, reading in self.by_name.items() if reading.missing_is_unseen]:
+            assumed.append(f'Missing and unseen values of {enumerated(alike)} pass "!=" and "not in".')
+        if assumed:
+            yield f"Assumed, since the rules do not say: {' '.join(assumed)}"
 
     def _name(self, name: Word) -> str:
         """The block's spelling of a name, if it has one."""
@@ -79,14 +99,20 @@ class ColumnReadings:
                 f"Missing and unseen values of {name!r} must count as one value.", given[1].at
             )
         covering = [] if self._has_else else [clause for clause in clauses if clause in self._covering]
-        needed = _needs_stand_in(column, {term.sign for term in all_terms(covering)})
-        missing = bool(notes["missing"].stand_in) if "missing" in notes else needed.missing
-        unseen = bool(notes["unseen"].stand_in) if "unseen" in notes else needed.unseen
-        unseen &= not column.kind.is_ordered
-        if "missing" not in notes and MISSING not in {term.sign for term in all_terms(clauses)}:
-            self.assumed.add(name)
-        if "unseen" not in notes and unseen:
-            self.assumed.add(name)
+        signs = {term.sign for term in all_terms(covering)}
+        # Values that the rules forgot go with the other values that they do not name, if some test
+        # takes those; else where the first rule that tests the column sends its own.
+        forgotten = "missing" not in notes and bool(signs) and not signs & {MISSING, PRESENT}
+        # One category alone is no choice among several: its rule leaves a real gap.
+        closed = IN in signs and NOT_IN not in signs and len(column.categories) > 1
+        if forgotten and NOT_IN in signs and not stand_ins:
+            return replace(literal, missing_is_unseen=True)
+        missing = bool(notes["missing"].stand_in) if "missing" in notes else forgotten
+        unseen = bool(notes["unseen"].stand_in) if "unseen" in notes else closed
+        unseen = unseen and not column.kind.is_ordered
+        mentions_missing = any(term.sign in (MISSING, PRESENT) for term in all_terms(clauses))
+        if forgotten or not ("missing" in notes or mentions_missing) or (unseen and "unseen" not in notes):
+            self._assumed.add(name)
         if not (missing or unseen):
             return literal
         stand_in = stand_ins.pop() if stand_ins else sample(column, literal.condition(covering[0]))
@@ -95,13 +121,3 @@ class ColumnReadings:
         if stand_in is None:
             return literal
         return Reading(self._scanner, replace(column, stand_in=stand_in), StandIn(missing, unseen))
-
-
-def _needs_stand_in(column: Column, signs: set[str]) -> StandIn:
-    """Which values would have no rule, by the signs of the tests that must cover the column."""
-    # One category alone is no choice among several: its rule leaves a real gap.
-    choice = column.kind is Kind.BOOLEAN or len(column.categories) > 1
-    return StandIn(
-        missing=bool(signs) and not signs & {MISSING, PRESENT},
-        unseen=IN in signs and choice and NOT_IN not in signs,
-    )

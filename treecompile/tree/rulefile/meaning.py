@@ -8,13 +8,13 @@ from treecompile.tree.assemble import Conflict, Overlap, assemble
 from treecompile.tree.conditions import Test
 from treecompile.tree.limits import MAX_FILE_BYTES, check_limit
 from treecompile.tree.nodes import Leaf, Rule, Scope, Tree
-from treecompile.tree.rulefile.clauses import IN
+from treecompile.tree.rulefile.clauses import IN, Term
 from treecompile.tree.rulefile.columns import ColumnReadings
 from treecompile.tree.rulefile.outcomes import read_outcomes, with_tallies
 from treecompile.tree.rulefile.scanner import Scanner
 from treecompile.tree.rulefile.statements import WrittenRule, read_statements
 from treecompile.tree.samples import row_words
-from treecompile.tree.wording import Wording, enumerated, name_text, value_text
+from treecompile.tree.wording import enumerated, name_text, value_text
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def _tests(scanner: Scanner, readings: ColumnReadings, rule: WrittenRule) -> tup
     elif readings.impossible.isdisjoint(rule.clauses):
         return tuple(tests)
     # `x in ()` is how we ourselves write a leaf that no row can reach.
-    meant = any(term == (IN, (), None) for clause in rule.clauses for term in clause.terms)
+    meant = any(term == Term(IN) for clause in rule.clauses for term in clause.terms)
     for column, condition in merged.values():
         if not (meant or condition.has_values or condition.missing):
             raise scanner.error(
@@ -101,9 +101,5 @@ def _give_notices(
         rule.number for rule in tree.rules if rule.number not in reached and rule.scope is not Scope.ELSE
     ]:
         log.warning("No row can reach rule%s %s.", "s" * (len(idle) > 1), enumerated(idle))
-    if readings.assumed:
-        tests = (test for rule in tree.rules for test in rule.tests if test.column.name in readings.assumed)
-        log.warning(
-            "The rules do not say where all missing or unseen values go, so this is assumed: %s",
-            " ".join(Wording(tests).notes()),
-        )
+    for notice in readings.notices():
+        log.warning("%s", notice)

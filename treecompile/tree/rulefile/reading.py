@@ -24,6 +24,7 @@ class Reading:
     scanner: Scanner
     column: Column
     stand_in: StandIn
+    missing_is_unseen: bool = False  # whether it passes `!=` and `not in`, as an unseen value does
 
     def condition(self, clause: Clause) -> Condition:
         conditions = [self._term(term) for term in clause.terms]
@@ -43,6 +44,9 @@ class Reading:
 
     def _term(self, term: Term) -> Condition:
         ordered = self.column.kind.is_ordered
+        if term.as_value and term.as_value.text in self.column.vocabulary:
+            message = "This column has that value. Put it in quotes, or test for a gap with 'is missing'."
+            raise self.scanner.error(message, term.as_value.at)
         if term.sign == MISSING:
             return Range.only_missing() if ordered else Among(missing=True)
         if term.sign == PRESENT:
@@ -55,7 +59,9 @@ class Reading:
     def _span(self, term: Term) -> Range:
         if term.sign == NOT_IN or len(term.values) > 1:
             name, kind = self.column.name, self.column.kind
-            message = f"{name!r} is a {kind}, so one test holds one range of it. Write a rule for each range."
+            message = (
+                f"{name!r} is a {kind}, so a test holds one range. Write a rule for each, or quote codes."
+            )
             raise self.scanner.error(message, term.values[0].at if term.values else 0)
         if not term.values:
             return Range(HIGHEST, HIGHEST)
@@ -72,6 +78,8 @@ class Reading:
             message = f"{self.column.name!r} is a {self.column.kind}, and has no order. Use = or in (a, b)."
             raise self.scanner.error(message, term.values[0].at)
         among = Among(frozenset(map(self.category, term.values)), term.sign == NOT_IN)
+        if self.missing_is_unseen:
+            return replace(among, missing=among.negated)
         if self.stand_in.unseen and among.matches(self.column.stand_in) != among.negated:
             return Among(frozenset(self.column.categories) - among.values, not among.negated)
         return among
@@ -124,9 +132,7 @@ def inferred_column(scanner: Scanner, name: Word, terms: Sequence[Term], declare
     compared = [term.values[0] for term in terms if term.values and term.sign not in (IN, NOT_IN)]
     if not declared:
         bare = [value.text for value in values if not value.quoted]
-        plain = (
-            values and len(bare) == len(values) and all(len(t.values) < 2 and t.sign != NOT_IN for t in terms)
-        )
+        plain = bare and len(bare) == len(values)
         if (compared and DATE.fullmatch(compared[0].text)) or (plain and all(map(DATE.fullmatch, bare))):
             return Column(name.text, Kind.DATE)
         # Whole numbers that are only ever equalled are codes, which also match as 1.0.

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 from treecompile.errors import InputError
+from treecompile.tree.limits import MAX_WORDS, check_limit
 from treecompile.tree.wording import DOUBLE_QUOTES, printable
 
 T = TypeVar("T")
@@ -23,16 +24,17 @@ _DOUBLE_QUOTED = re.compile(
 _SINGLE_QUOTED = re.compile(r"['‘’‚]((?:[^'‘’\n]|['‘’](?=\w))*+)['‘’]")
 _ESCAPE = re.compile(rf"\\u\{{([0-9A-Fa-f]{{1,6}})\}}|[{DOUBLE_QUOTES}]{{2}}|(?<![ \t])[ \t]*+\n\s*+")
 _LETTER = rf"[^\s(),;:.=<>!≤≥≠\[\]{{}}{DOUBLE_QUOTES}]"
-BARE_WORD = rf"(?!['‘’‚#]|//|--\s)(?:{_LETTER}|!(?!=)|[.:](?=\w))++"
+BARE_WORD = rf"(?u:(?!['‘’‚#]|//|--\s)(?:{_LETTER}|!(?!=)|[.:](?=\w))++)"
 
 
 def pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source, re.IGNORECASE)
+    # Without ASCII, a value with a dotless i or a long s could pass for a keyword.
+    return re.compile(source, re.IGNORECASE | re.ASCII)
 
 
 def keyword(words: str) -> re.Pattern[str]:
     """Whole words in any case, with `|` between choices and any white space for a space."""
-    return pattern("(?:" + words.replace(" ", r"\s++") + r")(?![\w/-]|\.\w)")
+    return pattern("(?:" + words.replace(" ", r"\s++") + r")(?u:(?![\w/-]|\.\w))")
 
 
 def phrase(stops: str, gap: str = r"\s++") -> re.Pattern[str]:
@@ -60,6 +62,7 @@ class Scanner:
         if not text.isascii():
             text = unicodedata.normalize("NFC", _HARD_SPACE.sub(" ", _INVISIBLE.sub("", text)))
         self.text = text.removesuffix("\x1a")
+        self._words = 0
         self.move_to(0)
 
     def move_to(self, end: int) -> None:
@@ -90,6 +93,8 @@ class Scanner:
 
     def word(self, what: str, bare: re.Pattern[str] = _ITEM, hint: str = "") -> Word:
         at = self.at
+        self._words += 1
+        check_limit(self._words, MAX_WORDS, "names and values")
         if found := self.take(_DOUBLE_QUOTED) or self.take(_SINGLE_QUOTED):
             word = Word(_ESCAPE.sub(_unescaped, found[1]), True, at)
         elif self.text.startswith(tuple(DOUBLE_QUOTES + "'‘’‚"), at):

@@ -13,6 +13,7 @@ from treecompile.tree.wording import DOUBLE_QUOTES, MISSING_PASSES, UNSEEN_PASSE
 
 _NUMBERING = pattern(r"(?:rule\s*+#?)?\(?([0-9]{1,9}[a-z]?)(?![0-9])\s?[.):]*+|[-*•–·](?=\s)")
 _IF, _ALWAYS, _ELSE, _OVERRIDE = map(keyword, ["if", "always", "else|otherwise", "override"])
+_RULE_LINE = pattern(r"(?m)^[ 0-9.]*+if ")
 _PUNCTUATION, _END = pattern("[:,]"), pattern("[.;]")
 _EQUALS = pattern(r"==?|is(?=\s)")
 _OUTCOME = phrase("and|or|if|is|else|otherwise|then", gap=r"[ \t]++")
@@ -55,6 +56,7 @@ class Statements:
 
 def read_statements(scanner: Scanner) -> Statements:
     check_version(scanner.text)
+    check_limit(sum(1 for _ in _RULE_LINE.finditer(scanner.text)), MAX_RULES, "rules")  # before any slow work
     found, clauses = Statements(), ClauseReader(scanner)
     chained: list[int] = []  # the rules that open with ELSE IF
     while not scanner.done:

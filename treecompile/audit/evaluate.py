@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,8 @@ from treecompile.audit.scores import Scores, ratio, wilson
 from treecompile.audit.warnings import Caution
 from treecompile.data.table import Table
 from treecompile.errors import InputError
+from treecompile.learners import learn_sizes
+from treecompile.learners.folds import deal_folds
 from treecompile.learners.settings import Settings
 from treecompile.tree import Label, Tree
 from treecompile.tree.routing import route
@@ -65,8 +67,6 @@ def score_counts(
 
 def cross_validate(table: Table, settings: Settings, folds: int = FOLDS) -> CrossValidation:
     """Predict each row by a tree learned on the other folds. A tiny table gets one fold a row."""
-    from treecompile.learners.folds import deal_folds
-
     if folds < 2:
         raise InputError(f"--folds must be at least 2, not {folds}.")
     if table.weights is not None:
@@ -83,36 +83,47 @@ def cross_validate(table: Table, settings: Settings, folds: int = FOLDS) -> Cros
             advance(1)
 
     class_rows = tuple(np.bincount(table.labels.astype(np.intp), minlength=len(table.classes)).tolist())
+
+    def pooled(size: int | None) -> Scores:
+        confusion = np.sum([trial[size].confusion for trial in trials], axis=0)
+        return Scores(table.classes, class_rows, confusion.tolist(), table.weights is not None)
+
+    largest = max(trial[None].rules for trial in trials)
     menu = []
-    for size in [*sorted({size for trial in trials for size in trial if size}), None]:
-        # A fold whose own tree is within the size has nothing smaller to offer.
-        rules, confusions = zip(*(trial.get(size, trial[None]) for trial in trials), strict=True)
-        scores = Scores(table.classes, class_rows, sum(confusions).tolist(), table.weights is not None)
-        menu.append(Size(size or settings.max_rules, fmean(rules), scores.accuracy, scores.balanced_accuracy))
-    # The last size was the settings' own, so `scores` and `confusions` are now theirs.
+    for size in trials[0]:
+        if size is None or size < largest or size == settings.max_rules:
+            rules, scores = fmean(trial[size].rules for trial in trials), pooled(size)
+            menu.append(Size(size, rules, scores.accuracy, scores.balanced_accuracy))
+
+    scores = pooled(settings.max_rules)
     never = [label_text(score.label) for score in scores.by_class if score.precision is None and score.rows]
     cautions = (
         *_no_better_than_majority("On held-out rows the tree", scores, settings.class_weight is not None),
         *([warnings.never_predicted_caution(never)] if never else []),
         *_scarce_classes(scores, len(trials)),
     )
+    confusions = (trial[settings.max_rules].confusion for trial in trials)
     accuracies = tuple(float(confusion.trace() / confusion.sum()) for confusion in confusions)
     suggested = _suggested(menu, len(table)) if _aims_at_accuracy(settings) else None
     return CrossValidation(
-        *_parts(scores), table.target.name, cautions, settings.algorithm, accuracies, tuple(menu), suggested
+        *_parts(scores), table.target.name, cautions, settings, accuracies, tuple(menu), suggested
     )
 
 
-def _try_sizes(training: Table, held_out: Table, settings: Settings) -> dict[int | None, tuple[int, Counts]]:
-    """Rules and held-out confusion for the settings' own tree (under None) and for each smaller size."""
-    from treecompile.learners import learn_sizes, learn_tree
+class _Trial(NamedTuple):
+    rules: int
+    confusion: Counts
 
-    own = learn_tree(training, settings)
-    sizes = [size for size in MENU if size < len(own.rules)]
-    smaller = learn_sizes(training, settings, sizes) if sizes else []
+
+def _try_sizes(training: Table, held_out: Table, settings: Settings) -> dict[int | None, _Trial]:
+    """How the tree of each size does on the held-out rows, in ascending order up to no limit."""
+    sizes = [*sorted({*MENU, settings.max_rules or 1}), None]
+    trees = learn_sizes(training, settings, sizes)
+    # The larger sizes usually share one tree.
+    distinct = {id(tree): tree for tree in trees}
+    confusions = {key: _confusion(tree, count_rules(tree, held_out)[1]) for key, tree in distinct.items()}
     return {
-        size: (len(tree.rules), _confusion(tree, count_rules(tree, held_out)[1]))
-        for size, tree in zip([None, *sizes], [own, *smaller], strict=True)
+        size: _Trial(len(tree.rules), confusions[id(tree)]) for size, tree in zip(sizes, trees, strict=True)
     }
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from treecompile.audit.scores import Scores
 from treecompile.audit.warnings import Caution
+from treecompile.learners.settings import Settings
 from treecompile.tree import Label, Tree
 from treecompile.tree.wording import Wording
 
@@ -47,19 +48,28 @@ class Evaluation(Scores):
 class CrossValidation(Evaluation):
     """The scores of all rows, each predicted by a tree that did not see it."""
 
-    algorithm: str
+    settings: Settings
     fold_accuracies: tuple[float, ...]
-    menu: tuple[Size, ...]  # ascending; the last is of the settings as given
+    menu: tuple[Size, ...]  # ascending; the last has no limit
     suggested: int | None  # a `--max-rules` that is about as accurate as any, if it saves rules
 
     @property
     def folds(self) -> int:
         return len(self.fold_accuracies)
 
+    def remark(self, size: Size) -> str:
+        """What sets a line of the menu apart, if anything."""
+        remarks = {
+            "your settings": size.max_rules == self.settings.max_rules,
+            "the smallest within one standard error of the best": size.max_rules == (self.suggested or 0),
+        }
+        return "; ".join(remark for remark, applies in remarks.items() if applies)
+
     def to_dict(self) -> dict[str, Any]:
         return {
             **super().to_dict(),
-            "algorithm": self.algorithm,
+            "algorithm": self.settings.algorithm,
+            "max_rules": self.settings.max_rules,
             "folds": self.folds,
             "fold_accuracies": list(self.fold_accuracies),
             "menu": [size._asdict() for size in self.menu],

@@ -18,8 +18,8 @@ Lines = Sequence[Sequence[str]]
 
 def cross_validation_text(result: CrossValidation) -> str:
     title = (
-        f"{result.folds}-fold cross-validation of {result.algorithm} on {counted(result.rows, 'row')}, "
-        f"predicting {result.target!r}"
+        f"{result.folds}-fold cross-validation of {result.settings.algorithm} "
+        f"on {counted(result.rows, 'row')}, predicting {result.target!r}"
     )
     return _text(title, result, _menu(result))
 
@@ -79,7 +79,7 @@ def _confusion(scores: Scores) -> list[str]:
         [_name(actual), _name(given), amount_text(amount)] for actual, given, amount in mistakes[:MISTAKES]
     ]
     return [
-        f"The commonest mistakes ({len(lines)} of {len(mistakes):,} kinds; --json has the whole confusion table)",
+        f"The commonest mistakes ({len(lines)} of {len(mistakes):,} kinds; --json has them all)",
         *_aligned([["Actual", "Predicted", "Weight" if scores.weighted else "Rows"], *lines], left=(0, 1)),
     ]
 
@@ -87,11 +87,8 @@ def _confusion(scores: Scores) -> list[str]:
 def _menu(result: CrossValidation) -> Iterator[str]:
     lines = [["--max-rules", "Mean rules", "Accuracy", "Balanced", ""]]
     for size in result.menu:
-        remark = "scored above" if size is result.menu[-1] else ""
-        if result.suggested and size.max_rules == result.suggested:
-            remark = "the smallest within one standard error of the best"
         shares = share_text(size.accuracy), share_text(size.balanced_accuracy)
-        lines.append([str(size.max_rules or "none"), f"{size.rules:,.1f}", *shares, remark])
+        lines.append([str(size.max_rules or "none"), f"{size.rules:,.1f}", *shares, result.remark(size)])
     yield from _aligned(lines, left=(4,))
 
 

@@ -71,8 +71,8 @@ def no_better_than_majority(tree: Tree) -> Iterator[Caution]:
 def majority_caution(subject: str, majority: str) -> Caution:
     return Caution(
         "No better than guessing",
-        f"{subject} is no better than the majority guess, always {majority!r}. If a rarer class matters more, "
-        "weight it with --class-weight; otherwise these columns say little about the target.",
+        f"{subject} is no better than the majority guess, always {majority!r}. If a rarer class matters "
+        "more, weight it with --class-weight; otherwise these columns say little about the target.",
     )
 
 

@@ -22,7 +22,7 @@ def node_weights(tree: Tree) -> list[tuple[float, ...] | None]:
 
 def own_weights(rule: Rule) -> tuple[float, ...] | None:
     """A rule's weighted counts, without those that a rule with no rows borrows from its parent."""
-    return (0.0,) * len(rule.weights) if rule.weights and not rule.rows else rule.weights
+    return (0.0,) * len(rule.weights) if rule.weights and rule.rows == 0 else rule.weights
 
 
 def _totals(tree: Tree, by_rule: Sequence[tuple[Amount, ...] | None]) -> list[tuple[Amount, ...] | None]:

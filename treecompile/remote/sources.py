@@ -2,9 +2,10 @@
 
 import glob
 import os
+import re
 from pathlib import Path
 from typing import Literal
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from treecompile import databases
 from treecompile.errors import InputError
@@ -12,15 +13,14 @@ from treecompile.remote.options import RemoteOptions
 
 Format = Literal["delimited", "parquet", "sqlite", "duckdb", "gzip", "other"]
 
-# What each kind of file holds at a fixed place near its start.
-_SIGNATURES: tuple[tuple[Format, int, bytes], ...] = (
-    ("parquet", 0, b"PAR1"),
-    ("sqlite", 0, b"SQLite format 3\0"),
-    ("duckdb", 8, b"DUCK@\0"),
-    ("gzip", 0, b"\x1f\x8b"),
-    ("other", 0, b"PK\x03\x04"),
-    ("other", 0, b"\xd0\xcf\x11\xe0"),
-)
+# How each kind of file starts. All hold a control character, which no header of a CSV does.
+_SIGNATURES: dict[Format, bytes] = {
+    "parquet": rb"PAR1.{0,3}[\0-\x08\x0e-\x1f]",
+    "sqlite": rb"SQLite format 3\0",
+    "duckdb": rb".{8}DUCK.{4}\0",
+    "gzip": rb"\x1f\x8b",
+    "other": rb"PK\x03\x04|\xd0\xcf\x11\xe0|ARROW1\0",
+}
 _GZIP_RATIO = 3
 # Reading a Parquet file whole and learning from it peaks at about this much a cell.
 _BYTES_PER_PARQUET_CELL = 10
@@ -81,15 +81,21 @@ def is_glob(source: object) -> bool:
         isinstance(source, str | os.PathLike)
         and any(mark in os.fspath(source) for mark in "*?[")
         and not os.path.exists(source)
+        and not databases.is_url(source)
     )
 
 
-def files_of(source: object) -> list[Path]:
-    name = str(source)
-    paths = map(Path, sorted(glob.glob(name, recursive=True)) if is_glob(source) else [name])
-    if files := [path for path in paths if path.is_file()]:
-        return files
-    raise InputError(f"No file matches {name!r}.")
+def input_files(source: object) -> list[Path]:
+    """The files that are read: a pattern's matches, a database's file, or the one named."""
+    if not isinstance(source, str | os.PathLike):
+        return []
+    name = os.fspath(source)
+    if databases.is_url(name):
+        place = name.partition(":///")[2]
+        names = [place, unquote(place)]
+    else:
+        names = sorted(glob.glob(name, recursive=True)) if is_glob(name) else [name]
+    return [Path(name) for name in dict.fromkeys(names) if os.path.isfile(name)]
 
 
 def file_format(path: Path) -> Format:
@@ -97,10 +103,10 @@ def file_format(path: Path) -> Format:
         if not path.is_file():  # a look at a pipe would use it up
             return "other"
         with path.open("rb") as file:
-            start = file.read(16)
+            start = file.read(20)
     except (OSError, ValueError):  # the reader will say what is wrong
         return "other"
-    return next((kind for kind, at, mark in _SIGNATURES if start.startswith(mark, at)), "delimited")
+    return next((kind for kind, mark in _SIGNATURES.items() if re.match(mark, start, re.DOTALL)), "delimited")
 
 
 def _bytes_in_memory(path: Path) -> int:

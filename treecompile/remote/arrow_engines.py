@@ -1,0 +1,82 @@
+"""DuckDB and Spark, which give whole columns through Arrow."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from treecompile.databases import Database
+from treecompile.remote.relation import DRAWS, Field, Relation, Schema
+
+_CELLS_PER_GROUP = 2_000_000
+# By the names that the two engines give their types.
+_TYPES: dict[str, pl.DataType] = {
+    "boolean": pl.Boolean(),
+    "tinyint": pl.Int8(),
+    "smallint": pl.Int16(),
+    "int": pl.Int32(),
+    "integer": pl.Int32(),
+    "bigint": pl.Int64(),
+    "utinyint": pl.UInt8(),
+    "usmallint": pl.UInt16(),
+    "uinteger": pl.UInt32(),
+    "ubigint": pl.UInt64(),
+    "float": pl.Float32(),
+    "double": pl.Float64(),
+}
+
+
+def _fields(names: Sequence[str], types: Sequence[object]) -> Iterator[Field]:
+    for name, kind in zip(names, types, strict=True):
+        yield Field(name, _TYPES.get(str(kind).lower(), pl.String()))
+
+
+class Duckdb(Relation):
+    """Results pass through a temporary Parquet file, so that neither side holds one whole."""
+
+    length = "STRLEN({})"
+
+    def __init__(self, database: Database, sql: str, folder: Path) -> None:
+        self._files = (folder / f"{number}.parquet" for number in count())
+        super().__init__(database, sql)
+
+    def draw(self, cells: Sequence[str]) -> str:
+        # The outer hash mixes the bits, since the inner one combines its columns weakly.
+        return f"CAST(HASH(HASH({', '.join(cells)})) & {DRAWS - 1} AS BIGINT)"
+
+    def _describe(self, sql: str) -> Iterator[Field]:
+        plan = self._plan(sql)
+        return _fields(plan.columns, plan.types)
+
+    def _fetch(self, sql: str, schema: Schema) -> pl.LazyFrame:
+        file = next(self._files)
+        self._plan(sql).write_parquet(str(file), row_group_size=max(_CELLS_PER_GROUP // len(schema), 2048))
+        return pl.scan_parquet(file, glob=False, hive_partitioning=False)
+
+    def _plan(self, sql: str) -> Any:
+        return self.database.raw.sql(sql)
+
+
+class DuckdbRelation(Duckdb):
+    """A caller's relation, whose connection is reached only through it."""
+
+    def _plan(self, sql: str) -> Any:
+        return self.database.raw.query(self.sql, sql)
+
+
+class Spark(Relation):
+    as_text = "CAST({} AS STRING)"
+    length = "OCTET_LENGTH({})"
+    # A result arrives whole, through a driver that by default takes 1 GiB at most.
+    bytes_per_cell = 48
+
+    def draw(self, cells: Sequence[str]) -> str:
+        return f"(XXHASH64({', '.join(cells)}) & {DRAWS - 1})"
+
+    def _describe(self, sql: str) -> Iterator[Field]:
+        return _fields(*zip(*self.database.raw.sql(sql).dtypes, strict=True))
+
+    def _fetch(self, sql: str, schema: Schema) -> pl.LazyFrame:
+        return pl.DataFrame(self.database.raw.sql(sql).toDF(*schema).toArrow()).lazy()

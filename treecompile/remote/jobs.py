@@ -1,0 +1,69 @@
+"""What is done with a source that stays in its engine: read it, learn from it, or count it by rule."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+from treecompile.data.options import ReadOptions
+from treecompile.data.table import Table
+from treecompile.errors import InputError
+from treecompile.learners import learn_tree
+from treecompile.learners.finish import settle
+from treecompile.learners.settings import Settings
+from treecompile.learners.weights import class_factors
+from treecompile.remote.counting import RuleCounts, count
+from treecompile.remote.dataset import Dataset
+from treecompile.remote.opening import open_relation
+from treecompile.remote.options import RemoteOptions
+from treecompile.remote.sampling import fetch
+from treecompile.tree import Tree
+
+
+class Learned(NamedTuple):
+    tree: Tree  # its counts are those of the whole source
+    table: Table  # all rows, or the sample
+    rows: int  # with a label, in the whole source
+    sampled: bool
+
+
+def read_remote(source: object, reading: ReadOptions, options: RemoteOptions) -> Table:
+    """All rows or, if they do not fit, a weighted sample."""
+    with open_relation(source, reading, options) as relation:
+        return fetch(Dataset(relation, reading), options.bytes).table
+
+
+def count_rules(tree: Tree, source: object, reading: ReadOptions, options: RemoteOptions) -> RuleCounts:
+    """The rows of each rule and class, in one scan. No row is fetched."""
+    with open_relation(source, reading, options) as relation:
+        return count(tree, Dataset(relation, reading))
+
+
+def learn_remote(source: object, reading: ReadOptions, settings: Settings, options: RemoteOptions) -> Learned:
+    with open_relation(source, reading, options) as relation:
+        dataset = Dataset(relation, reading)
+        table, rate = fetch(dataset, options.bytes)
+        if rate is None:
+            return Learned(learn_tree(table, settings), table, len(table), sampled=False)
+        shape = learn_tree(table, _for_sample(settings, rate))
+        found = count(shape, dataset)
+    if found.classes != shape.classes:
+        raise InputError(
+            f"A new class, {found.classes[-1]!r}, turned up in {relation.database.name} while it was read. "
+            "Learn from rows that stay the same from one scan to the next."
+        )
+    weights = found.counts if found.weights is None else found.weights
+    weights = weights * class_factors(table, settings, weights.sum(axis=0))
+    tree = settle(shape, found.counts, weights, settings.objective)
+    if settings.min_leaf:
+        tree = replace(tree, settings={**tree.settings, "min_leaf": settings.min_leaf})
+    return Learned(tree, replace(table, unlabelled=found.unlabelled), int(found.counts.sum()), sampled=True)
+
+
+def _for_sample(settings: Settings, rate: float) -> Settings:
+    """--min-leaf counts rows of the whole table. A leaf short of it next to never has this many in the sample."""
+    if not settings.min_leaf:
+        return settings
+    expected = settings.min_leaf * rate
+    return replace(
+        settings, min_leaf=min(settings.min_leaf, math.ceil(expected + 6 * math.sqrt(expected) + 10))
+    )

@@ -1,0 +1,104 @@
+"""Whatever a user passes, as a `Relation`. Nothing is written to the source, or left behind in it."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from uuid import uuid4
+
+from treecompile import databases
+from treecompile.data.names import quoted
+from treecompile.data.options import ReadOptions
+from treecompile.databases import Database
+from treecompile.emit.sql.dialects import find_dialect
+from treecompile.errors import InputError
+from treecompile.remote.arrow_engines import Duckdb, DuckdbRelation, Spark
+from treecompile.remote.files import open_files
+from treecompile.remote.options import RemoteOptions
+from treecompile.remote.relation import Relation
+from treecompile.remote.row_engines import Mysql, Postgres, Sqlite
+from treecompile.remote.sources import engine_of, source_name, url_of
+
+_SERVERS = {"sqlite": Sqlite, "postgres": Postgres, "mysql": Mysql, "spark": Spark}
+_TABLES = "SELECT table_name FROM information_schema.tables WHERE table_schema = {}"
+_LISTINGS = {
+    "sqlite": "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%'",
+    "duckdb": _TABLES.format("current_schema()"),
+    "postgres": _TABLES.format("current_schema()"),
+    "mysql": _TABLES.format("DATABASE()"),
+    "spark": "SHOW TABLES",
+}
+# Embedded DuckDB gets a quarter of --memory, but no less than its manual asks for a thread.
+_DUCKDB_SHARE = 4
+_BYTES_PER_THREAD = 256 << 20
+
+
+@contextmanager
+def open_relation(source: Any, reading: ReadOptions, options: RemoteOptions) -> Iterator[Relation]:
+    name, engine, url = source_name(source, options), engine_of(source), url_of(source)
+    view = f"treecompile_{uuid4().hex}"
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="treecompile-")))
+        if engine == "spark":
+            database = Database(engine, source.sparkSession, name)
+            with database.errors():
+                # Dropping a view of the frame itself would drop the frame from Spark's cache.
+                source.select("*").createTempView(view)
+            stack.callback(source.sparkSession.catalog.dropTempView, view)
+            yield Spark(database, view)
+        elif engine == "duckdb":
+            stack.callback(source.query, view, f"DROP VIEW {view}")
+            yield DuckdbRelation(Database(engine, source, name), view, folder)
+        elif url:
+            database = stack.enter_context(databases.connect(url, read_only=True))
+            if database.dialect == "duckdb":
+                _confine(database, folder, options.bytes)
+                yield Duckdb(database, _from(database, options), folder)
+            else:
+                yield _SERVERS[database.dialect](database, _from(database, options))
+        else:
+            database = stack.enter_context(Database("duckdb", databases.connect("duckdb://").raw, name))
+            _confine(database, folder, options.bytes)
+            yield open_files(source, database, folder, reading)
+
+
+def _confine(database: Database, folder: Path, memory: int) -> None:
+    """Hold DuckDB to its share of memory, and to the same results on every machine."""
+    share = max(memory // _DUCKDB_SHARE, _BYTES_PER_THREAD)
+    settings = {
+        "memory_limit": f"'{share}B'",
+        "threads": min(os.cpu_count() or 1, share // _BYTES_PER_THREAD * 2),
+        "temp_directory": find_dialect("duckdb").string(str(folder / "spill")),
+        "enable_external_file_cache": "false",
+        "TimeZone": "'UTC'",
+    }
+    for name, value in settings.items():
+        database.query(f"SET {name} = {value}")
+
+
+def _from(database: Database, options: RemoteOptions) -> str:
+    """What follows FROM. As a subquery, a query cannot be a statement that writes."""
+    if options.query is None:
+        return find_dialect(database.dialect).table(options.from_table or _refuse_no_table(database))
+    query = re.sub(r"[;\s]+(--[^\n']*\s*)?\Z", "", options.query)
+    if not query or (database.dialect == "duckdb" and not _is_one_select(database, query)):
+        raise InputError("--query takes a single SELECT statement.")
+    return f"(\n{query}\n) AS source"
+
+
+def _is_one_select(database: Database, query: str) -> bool:
+    """DuckDB would run every statement in a text, and COPY writes files even on a read-only connection."""
+    with database.errors():
+        return [statement.type.name for statement in database.raw.extract_statements(query)] == ["SELECT"]
+
+
+def _refuse_no_table(database: Database) -> str:
+    at = 1 if database.dialect == "spark" else 0
+    tables = sorted(row[at] for row in database.query(_LISTINGS[database.dialect]))
+    found = f" It has {quoted(tables, 12)}." if tables else ""
+    raise InputError(
+        f"Say which rows of {database.name} to read, with --from-table NAME or --query SQL.{found}"
+    )

@@ -1,0 +1,248 @@
+// The page's behaviour. The generated `classify` stands above this in one module, so the block keeps
+// our names apart from its own. Text only ever reaches the page as text nodes.
+{
+  const one = (selector) => document.querySelector(selector);
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+  const data = JSON.parse(one("#data").textContent);
+  document.documentElement.classList.add("live");
+
+  // The tree: folding, zooming and dragging.
+
+  const FIRST_CARDS = 24; // how many ends of branches a large tree shows at first
+  const MORE_WIDTH = 90; // room for "+ 1,234 leaves"
+  const canvas = one("#canvas");
+  const svg = one("#canvas svg");
+  const groups = all("#canvas svg > g");
+  const nodes = data.nodes.map(([children, rule, x, width, above, below], index) => (
+    { children, rule, x, width, above, below, group: groups[index], folded: false }
+  ));
+  for (const node of [...nodes].reverse()) {
+    node.children = node.children.map((index) => Object.assign(nodes[index], { parent: node }));
+    node.leaves = node.children.reduce((sum, child) => sum + child.leaves, 0) || 1;
+  }
+  const splits = nodes.filter((node) => !node.rule);
+  const leaves = nodes.filter((node) => node.rule);
+  let zoom = 1;
+
+  /** Stack the cards that show, as emit/svg.py stacks them all. */
+  function arrange() {
+    const { margin, gap, trunk, corner } = data;
+    for (const node of nodes) {
+      node.shows = !node.parent || (node.parent.shows && !node.parent.folded);
+      node.group.style.display = node.shows ? "" : "none";
+    }
+    const shown = nodes.filter((node) => node.shows);
+    for (const node of [...shown].reverse()) {
+      [node.up, node.down] = [node.above, node.below];
+      if (node.rule || node.folded) continue;
+      let end = -gap;
+      for (const child of node.children) {
+        child.offset = end + gap + child.up;
+        end = child.offset + child.down;
+      }
+      const middle = Math.floor((node.children[0].offset + node.children.at(-1).offset) / 2);
+      for (const child of node.children) child.offset -= middle;
+      [node.up, node.down] = [Math.max(node.up, middle), Math.max(node.down, end - middle)];
+    }
+    let right = 0;
+    for (const node of shown) {
+      const { parent, group } = node;
+      node.y = parent ? parent.y + node.offset : margin + node.up;
+      group.setAttribute("transform", `translate(${node.x} ${node.y})`);
+      right = Math.max(right, node.x + node.width + (node.folded ? MORE_WIDTH : 0));
+      if (parent) {
+        const [x, y] = [parent.x + parent.width - node.x, -node.offset];
+        const [turn, bend] = [x + trunk, Math.max(-corner, Math.min(corner, y))];
+        group.querySelector("path").setAttribute("d", `M${x} ${y}H${turn}V${bend}Q${turn} 0 ${turn + corner} 0H0`);
+      }
+      if (!node.rule) markFold(node);
+    }
+    svg.setAttribute("viewBox", `0 0 ${right + margin} ${nodes[0].y + nodes[0].down + margin}`);
+    zoomTo(zoom);
+  }
+
+  function markFold({ group, folded, width, leaves }) {
+    group.classList.toggle("folded", folded);
+    group.setAttribute("aria-expanded", !folded);
+    group.querySelector(".more")?.remove();
+    if (!folded) return;
+    const more = document.createElementNS(svg.namespaceURI, "text");
+    for (const [name, value] of Object.entries({ class: "more", x: width + 8, y: 4 })) more.setAttribute(name, value);
+    more.textContent = `+ ${leaves.toLocaleString("en")} leaves`;
+    group.append(more);
+  }
+
+  /** Zoom, keeping the point at (x, y) of the frame where it is. */
+  function zoomTo(wanted, x = canvas.clientWidth / 2, y = canvas.clientHeight / 2) {
+    const { width, height } = svg.viewBox.baseVal;
+    const growth = Math.min(3, Math.max(Math.min(0.2, fitting()), wanted)) / zoom;
+    const [left, top] = [(canvas.scrollLeft + x) * growth - x, (canvas.scrollTop + y) * growth - y];
+    zoom *= growth;
+    svg.setAttribute("width", Math.floor(width * zoom));
+    svg.setAttribute("height", Math.floor(height * zoom));
+    canvas.scrollTo(left, top);
+  }
+
+  const fitting = () => Math.min(1.2, canvas.clientWidth / svg.viewBox.baseVal.width);
+
+  function scrollToNode({ x, y, width }) {
+    canvas.scrollTo((x + width + data.margin) * zoom - canvas.clientWidth, y * zoom - canvas.clientHeight / 2);
+  }
+
+  function toggle(node) {
+    const before = node.y;
+    node.folded = !node.folded;
+    arrange();
+    canvas.scrollTop += (node.y - before) * zoom;
+  }
+
+  function foldWhere(isFolded) {
+    for (const node of splits) node.folded = isFolded(node);
+    arrange();
+  }
+
+  /** Unfold the largest branches first, while the picture stays easy to take in. */
+  function foldToOverview() {
+    const unfolded = new Set();
+    let ends = [nodes[0]];
+    while (ends.length < FIRST_CARDS && ends.some((node) => !node.rule)) {
+      const largest = ends.reduce((a, b) => (b.leaves > a.leaves ? b : a));
+      unfolded.add(largest);
+      ends = [...ends.filter((node) => node !== largest), ...largest.children];
+    }
+    foldWhere((node) => leaves.length > 2 * FIRST_CARDS && !unfolded.has(node));
+  }
+
+  let dragged = 0;
+  for (const node of splits) {
+    node.group.setAttribute("role", "button");
+    node.group.setAttribute("tabindex", 0);
+    node.group.onclick = () => dragged < 5 && toggle(node);
+    node.group.onkeydown = (event) => {
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      toggle(node);
+    };
+  }
+  canvas.onpointerdown = () => (dragged = 0);
+  canvas.onpointermove = (event) => {
+    if (event.pointerType !== "mouse" || event.buttons !== 1) return;
+    dragged += Math.abs(event.movementX) + Math.abs(event.movementY);
+    canvas.scrollBy(-event.movementX, -event.movementY);
+  };
+  canvas.onwheel = (event) => {
+    if (!event.ctrlKey && !event.metaKey) return;
+    event.preventDefault();
+    const frame = canvas.getBoundingClientRect();
+    zoomTo(zoom * Math.exp(-event.deltaY / 400), event.clientX - frame.left, event.clientY - frame.top);
+  };
+  one("#zoom-in").onclick = () => zoomTo(zoom * 1.25);
+  one("#zoom-out").onclick = () => zoomTo(zoom / 1.25);
+  one("#fit").onclick = () => zoomTo(fitting());
+  one("#unfold").onclick = () => (foldWhere(() => false), scrollToNode(nodes[0]));
+  one("#fold").onclick = () => foldWhere((node) => node !== nodes[0]);
+  addEventListener("beforeprint", () => one(".outlined") || foldWhere(() => false));
+
+  foldToOverview();
+  zoomTo(fitting() < 0.5 ? 0.8 : fitting());
+  scrollToNode(nodes[0]);
+
+  // The form.
+
+  const form = one("#row");
+  const controls = all("#row input, #row select");
+  const hint = [...(one("#answer")?.childNodes ?? [])];
+
+  function clearPath() {
+    for (const marked of all(".lit, .used, .tracing")) marked.classList.remove("lit", "used", "tracing");
+    one("#answer").replaceChildren(...hint);
+  }
+
+  function trace() {
+    clearPath();
+    const row = Object.create(null);
+    for (const [place, [name, values]] of data.inputs.entries()) {
+      const control = controls[place];
+      // A getter shows which fields the answer rests on.
+      const get = () => {
+        control.closest("label").classList.add("used");
+        return values ? values[control.selectedIndex] : control.value;
+      };
+      Object.defineProperty(row, name, { get });
+    }
+    let leaf;
+    try {
+      leaf = leaves[classify(row) - 1];
+    } catch (error) {
+      return one("#answer").replaceChildren(element("span", { className: "problem", textContent: error.message }));
+    }
+    for (let node = leaf; node; node = node.parent) {
+      node.folded = false;
+      node.group.classList.add("lit");
+    }
+    svg.classList.add("tracing");
+    arrange();
+    scrollToNode(leaf);
+    const line = one(`#rule-${leaf.rule}`);
+    line.classList.add("lit");
+    const copy = (name) => {
+      const span = element("span", { className: name });
+      span.append(...line.querySelector(`.${name}`).cloneNode(true).childNodes);
+      return span;
+    };
+    const link = element("a", { href: `#${line.id}`, textContent: `Rule ${leaf.rule}` });
+    one("#answer").replaceChildren(copy("outcome"), link, ": ", copy("when"));
+  }
+
+  if (form) Object.assign(form, { oninput: trace, onreset: clearPath, onsubmit: () => (trace(), false) });
+
+  // The table of rules.
+
+  const lines = all("#rule-table tbody tr");
+  const headings = all("#rule-table thead th");
+
+  one("#search").oninput = ({ target }) => {
+    const query = target.value.trim().toLowerCase();
+    const number = /^rule\s*(\d+)$/.exec(query)?.[1];
+    for (const line of lines) {
+      const text = `${line.cells[1].textContent} ${line.cells[2].textContent}`.toLowerCase();
+      line.hidden = number ? line.id !== `rule-${number}` : !text.includes(query);
+    }
+    const found = lines.filter((line) => !line.hidden).length;
+    one("#found").textContent = query ? `${found} of ${lines.length} rules` : "";
+  };
+
+  const byText = new Intl.Collator("en", { numeric: true }).compare;
+  for (const [place, heading] of headings.entries()) {
+    heading.onclick = () => {
+      const isFigure = heading.classList.contains("number");
+      const order = heading.getAttribute("aria-sort");
+      const descending = order ? order === "ascending" : isFigure;
+      for (const other of headings) other.removeAttribute("aria-sort");
+      heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
+      const sign = descending ? -1 : 1;
+      // Unknown figures come last either way.
+      const keyOf = (cell) => (isFigure ? Number(cell.dataset.key ?? sign * Infinity) : cell.textContent);
+      const keyed = lines.map((line) => [keyOf(line.cells[place]), line]);
+      keyed.sort(([a], [b]) => sign * (isFigure ? a - b || 0 : byText(a, b)));
+      one("#rule-table tbody").append(...keyed.map(([, line]) => line));
+    };
+  }
+
+  // The code.
+
+  for (const button of all(".copy")) {
+    const [name, code] = [button.textContent, button.closest(".listing").querySelector("code")];
+    button.onclick = async () => {
+      try {
+        await navigator.clipboard.writeText(code.textContent);
+        button.textContent = "Copied";
+      } catch {
+        getSelection().selectAllChildren(code);
+        button.textContent = "Selected: now copy it";
+      }
+      setTimeout(() => (button.textContent = name), 2000);
+    };
+  }
+}

@@ -1,0 +1,41 @@
+"""The code that the report shows, with what came of executing that very text."""
+
+from typing import Literal, NamedTuple
+
+from markupsafe import Markup, escape
+
+from treecompile.emit import compile_tree
+from treecompile.emit.options import Options
+from treecompile.errors import InputError
+from treecompile.tree import Tree
+from treecompile.tree.wording import printable
+from treecompile.verify import verify
+
+
+class Listing(NamedTuple):
+    name: str
+    code: Markup
+    status: Literal["verified", "failed", "not run", "not compiled"]
+    message: str
+
+
+def listings(tree: Tree, options: Options) -> list[Listing]:
+    python = Options(returns=options.returns, class_=options.class_, unknown=options.unknown)
+    return [_listing("Python", tree, python), _listing("SQL", tree, options)]
+
+
+def _listing(name: str, tree: Tree, options: Options) -> Listing:
+    try:
+        text = compile_tree(tree, name.lower(), options)
+    except InputError as error:
+        # Options that the user gave are the user's to fix. A tree that SQL cannot say still gets a report.
+        if options != Options(dialect=options.dialect):
+            raise
+        return Listing(name, Markup(), "not compiled", printable(str(error)))
+    # HTML reads a bare carriage return as a line feed, which would change a copied literal.
+    code = escape(text).replace("\r", Markup("&#13;"))
+    try:
+        verdict = verify(tree, name.lower(), options, text=text)
+    except InputError as error:
+        return Listing(name, code, "not run", printable(str(error)))
+    return Listing(name, code, "verified" if verdict.passed else "failed", verdict.describe())

@@ -1,0 +1,84 @@
+"""Where the tree came from: the data, the settings and how each column was read."""
+
+import hashlib
+import os
+import shlex
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from treecompile.data.table import Table
+from treecompile.learners.settings import Settings
+from treecompile.tree import Column, Kind, Tree
+from treecompile.tree.wording import counted, printable, quoted
+
+Source = str | os.PathLike[str] | None
+
+
+class ColumnLine(NamedTuple):
+    name: str
+    reading: str
+    use: str
+
+
+def short_name(source: Source) -> str:
+    """A file's name without its folder, which would tell of the author's machine."""
+    name = os.fspath(source or "")
+    if name == "-":
+        return "standard input"
+    return printable(os.path.basename(name) if os.path.isabs(name) or os.path.isfile(name) else name)
+
+
+def facts(tree: Tree, table: Table | None, settings: Settings | None, source: Source) -> dict[str, str]:
+    subject = "Model" if table is None else "Data"
+    found = {subject: short_name(source) or "held in memory"}
+    if source and source != "-" and os.path.isfile(source):
+        with open(source, "rb") as file:
+            found["SHA-256"] = hashlib.file_digest(file, "sha256").hexdigest()
+    if table is not None:
+        # The rules count the whole source even where the table is a sample of it.
+        rows = counted(sum(rule.rows or 0 for rule in tree.rules), "labelled row")
+        inputs = counted(len(table.columns), "input column" if settings else "tested column")
+        found["Shape"] = f"{rows}, {inputs} and the target"
+        if table.unlabelled:
+            found["Left out"] = f"{counted(table.unlabelled, 'row')} with no label"
+        if table.weights is not None:
+            found["Weights"] = "The rows are weighted. Counts are of true rows."
+    found["Target"] = f"{printable(tree.target.name)}, with {len(tree.classes):,} class" + "es" * (len(tree.classes) > 1)
+    return found
+
+
+def options(tree: Tree) -> str:
+    """The recorded settings, as the command line takes them."""
+    words = []
+    for name, value in tree.settings.items():
+        flag = f"--{name.replace('_', '-')}"
+        if name == "prune":
+            words += [] if value else ["--no-prune"]
+        elif isinstance(value, Mapping):
+            words += [word for label, factor in value.items() for word in (flag, f"{label}={factor}")]
+        else:
+            words += [flag, str(value)]
+    return printable(shlex.join(words))
+
+
+def columns(tree: Tree, table: Table | None) -> list[ColumnLine]:
+    """Those that the rules test come first."""
+    tested = {column.name for column in tree.columns}
+    unused = [column for column in table.columns if column.name not in tested] if table is not None else []
+    left_out = table.left_out if table is not None else {}
+    return [
+        *(ColumnLine(printable(column.name), _reading(column), "tested") for column in tree.columns),
+        *(ColumnLine(printable(column.name), _reading(column), "not needed") for column in unused),
+        *(ColumnLine(printable(name), printable(reason), "left out") for name, reason in left_out.items()),
+    ]
+
+
+def _reading(column: Column) -> str:
+    parts = ["whole number" if column.whole and column.kind is Kind.NUMBER else str(column.kind)]
+    if column.kind is Kind.CATEGORY:
+        parts.append(counted(len(column.categories), "value"))
+    if column.notation:
+        parts.append(f"written as {quoted(column.notation)}")
+    if column.markers:
+        parts.append(f"missing as {' or '.join(map(quoted, column.markers))}")
+    return ", ".join(parts)

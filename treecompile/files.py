@@ -4,11 +4,8 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from glob import iglob
-from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
-from urllib.parse import unquote
 
 from treecompile.errors import InputError
 
@@ -41,18 +38,6 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             draft.unlink()
-
-
-def is_same_file(path: str | os.PathLike[str], source: str | os.PathLike[str] | None) -> bool:
-    """Whether a source reads this file: by any name, as standard input, in a glob or by a database's URL."""
-    if source is None or not os.path.isfile(path):
-        return False
-    name = "/dev/stdin" if source == "-" else os.fspath(source)
-    in_url = name.partition(":///")[2]
-    names = chain(
-        [name, in_url, unquote(in_url)], () if os.path.exists(name) else iglob(name, recursive=True)
-    )
-    return any(os.path.exists(other) and os.path.samefile(path, other) for other in names)
 
 
 def _opened(path: str | os.PathLike[str], mode: str, shown: str | os.PathLike[str]) -> BinaryIO:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, Literal, TypedDict, TypeVar
+from typing import Any, Literal, TypedDict, TypeVar, get_args
 
 from treecompile.data.options import DateOrder, DecimalMark
 from treecompile.emit.options import Returns, Unknown
@@ -65,8 +65,18 @@ class Compiling(TypedDict, total=False):
     monitor: bool
 
 
+class Verifying(Compiling, Opening, total=False):
+    """How an artifact was compiled, and how a table to run it on is opened."""
+
+
 _LISTS = ("names", "missing", "ignore", "keep", "categorical")
 _TEXTS = ("encoding", "sheet", "from_table", "query", "target", "weight", "name", "dialect", "table")
+_CHOICES = {
+    "prune": (True, False),
+    "monitor": (True, False),
+    "decimal": get_args(DecimalMark),
+    "date_order": get_args(DateOrder),
+}
 
 
 def checked(function: str, given: Mapping[str, Any], allowed: type) -> dict[str, Any]:
@@ -85,6 +95,8 @@ def _plain(keyword: str, value: Any) -> Any:
         )
     if keyword in _TEXTS and not isinstance(value, str):
         raise InputError(f"{keyword} must be given as text, not as {type(value).__name__}.")
+    if keyword in _CHOICES and value not in _CHOICES[keyword]:
+        raise InputError(f"{keyword} must be {' or '.join(map(repr, _CHOICES[keyword]))}, not {value!r}.")
     if keyword == "rename" and not (
         isinstance(value, Mapping) and all(isinstance(name, str) for pair in value.items() for name in pair)
     ):

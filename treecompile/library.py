@@ -2,15 +2,17 @@
 
 import logging
 import os
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from treecompile.keywords import Learning, checked, gathered
 from treecompile.learners.settings import Settings
 from treecompile.model import Model
 from treecompile.sources import Origin, Source
+from treecompile.summary import notes, reading_notes
 
 if TYPE_CHECKING:
-    from treecompile.audit.evaluate import CrossValidation
+    from treecompile.audit.results import CrossValidation
+    from treecompile.data.table import Table
 
 _log = logging.getLogger(__name__)
 
@@ -40,8 +42,6 @@ def learn(source: object, **keywords: Unpack[Learning]) -> Model:
     Raises:
         InputError: For bad input, with the cause and the fix.
     """
-    from treecompile.summary import notes
-
     given = checked("learn", keywords, Learning)
     tree, origin = Source.of(source, given).learn(gathered(Settings, given))
     for note in notes(tree, origin.table):
@@ -53,7 +53,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     """Open a saved `.json` model or a `.rules` file. Neither can run code."""
     from treecompile.tree.files import read_model
 
-    return Model(read_model(path), Origin(os.fspath(path)))
+    return Model(read_model(path), Origin(os.fspath(path), is_model=True))
 
 
 def evaluate(source: object, *, folds: int = 10, **keywords: Unpack[Learning]) -> "CrossValidation":
@@ -62,4 +62,11 @@ def evaluate(source: object, *, folds: int = 10, **keywords: Unpack[Learning]) -
 
     given = checked("evaluate", keywords, Learning)
     settings = gathered(Settings, given)
-    return cross_validate(Source.of(source, given).table(), settings, folds=folds)
+    return cross_validate(_table(source, given), settings, folds)
+
+
+def _table(source: object, given: dict[str, Any]) -> "Table":
+    table = Source.of(source, given).table()
+    for note in reading_notes(table):
+        _log.warning(note)
+    return table

@@ -4,28 +4,34 @@ import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from treecompile import emit
 from treecompile.emit.options import Options, Returns
 from treecompile.errors import InputError, suggestion
-from treecompile.files import is_same_file, replacing
-from treecompile.keywords import Compiling, Labelled, Opening, checked, gathered
-from treecompile.sources import Origin, Source
-from treecompile.tree import Column, Label, Rule, Tree
+from treecompile.files import replacing
+from treecompile.keywords import Compiling, Labelled, Opening, Verifying, checked, gathered
+from treecompile.rules import WordedRule, worded_rules
+from treecompile.sources import Origin, Source, reads
+from treecompile.summary import summary
+from treecompile.tree import Column, Label, Tree
+from treecompile.tree.wording import counted
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
     from treecompile.audit.diff import Diff
-    from treecompile.audit.evaluate import ModelScores
     from treecompile.audit.explain import Explanation
+    from treecompile.audit.results import ModelScores
     from treecompile.verify import Verdict
 
 TARGETS = (*emit.TARGETS, "html")
 _PICTURED_RULES = 200  # a larger picture would stall a notebook
+_CHECKED_ROWS = 10_000  # of a source, beside the probe rows; `verify` takes them all
 
 _log = logging.getLogger(__name__)
 
@@ -35,16 +41,16 @@ class CheckError(Exception):
 
 
 class Model:
-    """A decision tree, from `learn`, `load` or `from_sklearn`. It never changes; printing it shows its rules."""
+    """A tree from `learn`, `load` or `from_sklearn`. It never changes; printing it shows its rules."""
 
     def __init__(self, tree: Tree, origin: Origin | None = None) -> None:
         self.tree = tree
         self._origin = origin or Origin()
 
-    @property
-    def rules(self) -> Sequence[Rule]:
+    @cached_property
+    def rules(self) -> Sequence[WordedRule]:
         """The rules in order. `rules[0]` is rule 1 in every output."""
-        return self.tree.rules
+        return worded_rules(self.tree)
 
     @property
     def target(self) -> str:
@@ -70,8 +76,6 @@ class Model:
 
     def summary(self) -> str:
         """What was read and learned, as the command line prints it."""
-        from treecompile.summary import summary
-
         return summary(self.tree, self._origin)
 
     def predict(
@@ -109,7 +113,7 @@ class Model:
 
         answers(self.tree, Options(returns="probability"))  # refuses rules that were never counted
         reached = Source.of(table, checked("probabilities", keywords, Opening)).route(self.tree)
-        return np.array([rule.probabilities for rule in self.rules]).take(reached, axis=0)
+        return np.array([rule.probabilities for rule in self.tree.rules]).take(reached, axis=0)
 
     def classify(self, row: Mapping[str, object]) -> Label:
         """One row's label, as the generated `classify` gives it."""
@@ -150,32 +154,28 @@ class Model:
         options = gathered(Options, checked("save", keywords, Compiling))
         to = to or target_of_file(path) or "json"
         options = named_after(path, to, options)
-        if self._origin.table is not None and is_same_file(path, self._origin.name):
+        if not self._origin.is_model and reads(self._origin.name, path):
             raise InputError(f"{os.fspath(path)!r} holds the model's data, and is never replaced.")
         text = self.artifact(to, options, check)
         with replacing(path) as file:
             file.write(text.encode())
 
-    def artifact(
-        self,
-        to: str,
-        options: Options,
-        check: bool = False,
-        rows: Iterable[Mapping[str, object]] | None = None,
-    ) -> str:
-        """As `compile`, with the keywords already gathered. A check runs `rows` beside its probes."""
+    def artifact(self, to: str, options: Options, check: bool = False, source: Source | None = None) -> str:
+        """As `compile`, with the keywords gathered. A check also uses the source: its rows, or its server."""
         check_target(to, options)
-        options = self._in_own_dialect(to, options)
+        options, origin = self._in_own_dialect(to, options), self._origin
         if to == "html" and options.template is None:
             from treecompile.audit.report import report
 
-            text = report(self.tree, self._origin.table, self._origin.settings, self._origin.name, options)
+            text = report(self.tree, origin.table, origin.settings, origin.current_name, options)
         else:
             text = emit.compile_tree(self.tree, "sql" if to == "html" else to, options)
         if check:
             from treecompile.verify import verify
 
-            verdict = verify(self.tree, to, options, text=text, rows=rows)
+            rows = islice(source.rows(self.tree), _CHECKED_ROWS) if source and not source.is_remote else None
+            url = source.url if source and to == "sql" and options.dialect == origin.dialect else None
+            verdict = verify(self.tree, to, options, text=text, rows=rows, url=url)
             if not verdict.passed:
                 raise CheckError(verdict.describe())
             _log.info(verdict.describe())
@@ -188,7 +188,7 @@ class Model:
         text: str | None = None,
         data: object = None,
         db: str | None = None,
-        **keywords: Unpack[Compiling],
+        **keywords: Unpack[Verifying],
     ) -> "Verdict":
         """Execute an artifact on probe rows and compare it with the tree. See `.passed` and `.describe()`.
 
@@ -200,12 +200,20 @@ class Model:
         """
         from treecompile.verify import verify
 
-        options = self._in_own_dialect(to, gathered(Options, checked("verify", keywords, Compiling)))
-        rows = None if data is None else Source(data).rows()
+        options, rows = self._to_verify(to, data, checked("verify", keywords, Verifying))
         return verify(self.tree, to, options, text=text, rows=rows, url=db)
 
+    def verify_script(
+        self, *, text: str | None = None, data: object = None, **keywords: Unpack[Verifying]
+    ) -> str:
+        """A self-contained query that returns no rows on a server where the SQL agrees with the tree."""
+        from treecompile.verify import script
+
+        options, rows = self._to_verify("sql", data, checked("verify_script", keywords, Verifying))
+        return script(self.tree, options, text=text, rows=rows)
+
     def evaluate(self, data: object, **keywords: Unpack[Labelled]) -> "ModelScores":
-        """Score the model on labelled rows, in all and rule by rule. Print the result, or take `.to_dict()`."""
+        """Scores on labelled rows, in all and rule by rule. Print the result, or take `.to_dict()`."""
         return Source.of(data, checked("evaluate", keywords, Labelled)).score(self.tree)
 
     def recount(self, data: object, **keywords: Unpack[Labelled]) -> "Model":
@@ -213,7 +221,7 @@ class Model:
         return Model(*Source.of(data, checked("recount", keywords, Labelled)).recount(self.tree))
 
     def diff(self, new: "Model", data: object = None, **keywords: Unpack[Labelled]) -> "Diff":
-        """The exact regions where a new model answers differently, and how many of `data`'s rows each holds."""
+        """The exact regions where a new model answers differently, and `data`'s rows in each."""
         from treecompile.audit.diff import diff
 
         return diff(self.tree, new.tree, data, Source.of(data, checked("diff", keywords, Labelled)).reading)
@@ -225,17 +233,21 @@ class Model:
             else options
         )
 
+    def _to_verify(
+        self, to: str, data: object, given: dict[str, Any]
+    ) -> tuple[Options, Iterable[Mapping[str, object]]]:
+        rows = () if data is None else Source.of(data, given).rows(self.tree)
+        return self._in_own_dialect(to, gathered(Options, given)), rows
+
     def __str__(self) -> str:
         return self.compile("rules").removesuffix("\n")
 
     def __repr__(self) -> str:
-        from treecompile.tree.wording import counted
-
-        size = f"{counted(len(self.rules), 'rule')} on {counted(len(self.columns), 'column')}"
+        size = f"{counted(len(self.tree.rules), 'rule')} on {counted(len(self.columns), 'column')}"
         return f"<Model of {self.target!r}: {size}>"
 
     def _repr_svg_(self) -> str | None:
-        return self.compile("svg") if len(self.rules) <= _PICTURED_RULES else None
+        return self.compile("svg") if len(self.tree.rules) <= _PICTURED_RULES else None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Model) and self.tree == other.tree

@@ -1,9 +1,11 @@
 """A source of rows with the options for reading it. Chooses between memory and a database's engine."""
 
+import logging
 import os
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from treecompile import remote
@@ -11,17 +13,23 @@ from treecompile.data.options import ReadOptions
 from treecompile.keywords import gathered
 from treecompile.learners.settings import Settings
 from treecompile.remote.options import RemoteOptions
+from treecompile.remote.sources import input_files, url_of
+from treecompile.summary import reading_notes
 from treecompile.tree import Tree
+from treecompile.tree.wording import counted
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from treecompile.audit.evaluate import ModelScores
+    from treecompile.audit.results import ModelScores
     from treecompile.data.table import Table
+    from treecompile.remote.counting import RuleCounts
 
 # A file this large needs the compiled kernels, which can load while it is read.
 _LARGE_FILE = 1 << 20
+
+_log = logging.getLogger(__name__)
 
 
 class Origin(NamedTuple):
@@ -31,6 +39,26 @@ class Origin(NamedTuple):
     table: "Table | None" = None
     settings: Settings | None = None  # None: the tree was not learned from this table
     dialect: str | None = None  # of the database that the rows live in
+    stamp: tuple[int, int] | None = None  # the file's size and time of change, as it was read
+    is_model: bool = False  # the name is a model's, and no rows were read
+
+    @property
+    def current_name(self) -> str | None:
+        """The report takes the hash of the named file, which must still be the one that was read."""
+        if self.name and self.stamp and self.stamp != _stamp(self.name):
+            return f"{os.path.basename(self.name)} (changed since)"
+        return self.name
+
+
+def _stamp(name: str | None) -> tuple[int, int] | None:
+    status = os.stat(name) if name and os.path.isfile(name) else None
+    return status and (status.st_size, status.st_mtime_ns)
+
+
+def reads(source: object, path: str | os.PathLike[str]) -> bool:
+    """Whether a source reads this file: by any name, as standard input, in a glob or by a database's URL."""
+    files = input_files("/dev/stdin" if source == "-" else source) if os.path.isfile(path) else ()
+    return any(file.samefile(path) for file in files)
 
 
 @dataclass(frozen=True)
@@ -43,7 +71,7 @@ class Source:
     def of(cls, data: object, keywords: dict[str, Any]) -> "Source":
         return cls(data, gathered(ReadOptions, keywords), gathered(RemoteOptions, keywords))
 
-    @property
+    @cached_property
     def is_remote(self) -> bool:
         return remote.is_remote(self.data, self.database)
 
@@ -52,6 +80,13 @@ class Source:
         if self.is_remote:
             return remote.source_name(self.data, self.database)
         return os.fspath(self.data) if isinstance(self.data, str | os.PathLike) else None
+
+    @property
+    def url(self) -> str | None:
+        return url_of(self.data)
+
+    def origin(self) -> Origin:
+        return Origin(self.name, dialect=remote.source_dialect(self.data), stamp=_stamp(self.name))
 
     def table(self) -> "Table":
         """All rows, or a weighted sample of more than memory holds."""
@@ -64,24 +99,20 @@ class Source:
     def learn(self, settings: Settings) -> tuple[Tree, Origin]:
         from treecompile import learners
 
-        if self.is_remote:
-            learned = remote.learn_remote(self.data, self.reading, settings, self.database)
-            return learned.tree, Origin(self.name, learned.table, settings, remote.source_dialect(self.data))
-        if self.name and os.path.isfile(self.name) and os.path.getsize(self.name) > _LARGE_FILE:
+        origin = self.origin()
+        if origin.stamp and origin.stamp[0] > _LARGE_FILE:
             threading.Thread(target=learners.warm_up, daemon=True).start()
-        table = self.table()
-        return learners.learn_tree(table, settings), Origin(self.name, table, settings)
+        if self.is_remote:
+            tree, table, *_ = remote.learn_remote(self.data, self.reading, settings, self.database)
+        else:
+            tree = learners.learn_tree(table := self.table(), settings)
+        return tree, origin._replace(table=table, settings=settings)
 
-    def labelled(self, tree: Tree) -> "Table":
-        from treecompile.data.read import read_labelled
-
-        return read_labelled(self.data, tree, self.reading)
-
-    def rows(self) -> Iterator[dict[str, object]]:
-        """The cells as they arrive."""
+    def rows(self, tree: Tree) -> Iterator[dict[str, object]]:
+        """The cells of the tree's columns, as they arrive."""
         from treecompile.data.read import read_rows
 
-        return read_rows(self.data, self.reading)
+        return read_rows(self.data, self.reading, tree.columns)
 
     def route(self, tree: Tree) -> "NDArray[np.int32]":
         """For each row, the index of its rule."""
@@ -91,12 +122,34 @@ class Source:
         return route(tree, *read_values(self.data, tree.columns, self.reading))
 
     def score(self, tree: Tree) -> "ModelScores":
-        from treecompile.audit.evaluate import score_table
+        from treecompile.audit.evaluate import score_counts, score_table
 
-        return score_table(tree, self.labelled(tree))
+        if self.is_remote:
+            found = self._counted_in_engine(tree)
+            return score_counts(tree, found.classes, found.counts, found.weights)
+        table = self._labelled(tree)
+        for note in reading_notes(table):
+            _log.warning(note)
+        return score_table(tree, table)
 
     def recount(self, tree: Tree) -> tuple[Tree, Origin]:
-        from treecompile.audit.recount import recount
+        from treecompile.audit.recount import recount, recounted
 
-        table = self.labelled(tree)
-        return recount(tree, table), Origin(self.name, table)
+        origin = self.origin()
+        if self.is_remote:
+            found = self._counted_in_engine(tree)
+            weights = found.counts if found.weights is None else found.weights
+            return recounted(tree, found.target, found.classes, found.counts, weights), origin
+        table = self._labelled(tree)
+        return recount(tree, table), origin._replace(table=table)
+
+    def _labelled(self, tree: Tree) -> "Table":
+        from treecompile.data.read import read_labelled
+
+        return read_labelled(self.data, tree, self.reading)
+
+    def _counted_in_engine(self, tree: Tree) -> "RuleCounts":
+        found = remote.count_rules(tree, self.data, self.reading, self.database)
+        if found.unlabelled:
+            _log.warning("Left out %s with no label.", counted(found.unlabelled, "row"))
+        return found

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from treecompile.audit.scores import share_text
 from treecompile.audit.warnings import summary_warnings
-from treecompile.sources import Origin
 from treecompile.tree import Column, Kind, Tree
 from treecompile.tree.wording import counted, printable
 
 if TYPE_CHECKING:
     from treecompile.data.table import Table
+    from treecompile.sources import Origin
 
 _HEADINGS = {
     Kind.NUMBER: "Numbers",
@@ -23,7 +24,7 @@ _NAME_WIDTH = 40
 _NOTES = 10
 
 
-def summary(tree: Tree, origin: Origin) -> str:
+def summary(tree: Tree, origin: "Origin") -> str:
     lines = [f"{heading:<11}{text}" for heading, text in _facts(tree, origin)]
     lines += [f"Note: {note}" for note in notes(tree, origin.table)]
     return "\n".join(map(printable, lines))
@@ -53,11 +54,12 @@ def reading_notes(table: "Table") -> list[str]:
     return list(map(printable, found))
 
 
-def _facts(tree: Tree, origin: Origin) -> Iterator[tuple[str, str]]:
+def _facts(tree: Tree, origin: "Origin") -> Iterator[tuple[str, str]]:
     counts = [rule.counts for rule in tree.rules if rule.counts is not None]
     totals = [sum(column) for column in zip(*counts, strict=True)] if len(counts) == len(tree.rules) else []
     labels = list(map(_short, tree.target.categories))
-    if origin.table is not None:
+    has_rows = origin.table is not None or bool(origin.name and not origin.is_model)
+    if has_rows:
         name = "standard input" if origin.name == "-" else origin.name
         yield "Read", counted(sum(totals), "row") + (f" from {name}" if name else "")
     shares = [f"{label} ({total:,})" for label, total in zip(labels, totals, strict=False)]
@@ -71,14 +73,9 @@ def _facts(tree: Tree, origin: Origin) -> Iterator[tuple[str, str]]:
     if rows := sum(totals):
         place = {label: index for index, label in enumerate(tree.classes)}
         right = sum(count[place[rule.label]] for rule, count in zip(tree.rules, counts, strict=True))
-        which = "these" if origin.table is not None and not origin.settings else "the training"
-        guess = f"always guessing {labels[totals.index(max(totals))]} gives {_share(max(totals), rows)}"
-        yield "Accuracy", f"{_share(right, rows)} on {which} rows; {guess}"
-
-
-def _share(part: int, whole: int) -> str:
-    """Only a perfect score reads 100%."""
-    return "100%" if part == whole else f"{min(part / whole, 0.999):.1%}"
+        which = "these" if has_rows and not origin.settings else "the training"
+        guess = f"always guessing {labels[totals.index(max(totals))]} gives {share_text(max(totals) / rows)}"
+        yield "Accuracy", f"{share_text(right / rows)} on {which} rows; {guess}"
 
 
 def _described(column: Column) -> str:

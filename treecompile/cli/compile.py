@@ -2,7 +2,6 @@
 
 import sys
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -16,8 +15,6 @@ from treecompile.errors import InputError
 from treecompile.library import load
 from treecompile.model import TARGETS, Model, check_target, is_model, named_after, target_of_file
 from treecompile.sources import Source
-
-CHECKED_ROWS = 10_000  # of the table, beside the probe rows; `verify --data` takes them all
 
 
 def command(
@@ -78,8 +75,7 @@ def command(
     else:
         model = Model(*rows.learn(settings))
 
-    has_rows = (data or not is_model(source)) and check and not rows.is_remote
-    text = model.artifact(to, options, check, islice(rows.rows(), CHECKED_ROWS) if has_rows else None)
+    text = model.artifact(to, options, check, rows if data or not is_model(source) else None)
     if to == "text" and not template and out.is_standard(output) and sys.stdout.isatty():
         _show_in_colour(model)
     else:

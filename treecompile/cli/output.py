@@ -9,7 +9,8 @@ from typing import BinaryIO
 
 from treecompile import progress
 from treecompile.errors import InputError
-from treecompile.files import is_same_file, replacing
+from treecompile.files import replacing
+from treecompile.sources import reads
 
 Inputs = Iterable[str | Path | None]
 
@@ -22,7 +23,7 @@ def check(output: Path | None, inputs: Inputs = ()) -> None:
         raise InputError(f"Cannot write {str(output)!r}: it is a folder. Give -o a file's name.")
     if not output.parent.is_dir():
         raise InputError(f"Cannot write {str(output)!r}: there is no folder {str(output.parent)!r}.")
-    if any(is_same_file(output, source) for source in inputs):
+    if any(reads(source, output) for source in inputs):
         raise InputError(f"{str(output)!r} is an input, and is never replaced. Give -o another name.")
 
 

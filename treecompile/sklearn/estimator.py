@@ -1,0 +1,141 @@
+"""Our learners behind scikit-learn's interface."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    _check_sample_weight,
+    check_consistent_length,
+    check_is_fitted,
+    validate_data,
+)
+
+from treecompile.data.options import ReadOptions
+from treecompile.data.read import read_table
+from treecompile.keywords import Learning, checked, gathered
+from treecompile.learners import learn_tree
+from treecompile.learners.settings import Algorithm, Criterion, Objective, Settings
+from treecompile.model import Model
+from treecompile.sklearn.labels import outcome
+from treecompile.sources import Origin
+from treecompile.summary import reading_notes
+
+_log = logging.getLogger(__name__)
+
+
+class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A small decision tree that takes text, dates and gaps as they are, and compiles to code.
+
+    The parameters are the keywords of `treecompile.learn`. Columns of an array are named x0, x1, ...
+
+    Attributes:
+        model_: The fitted `Model`, as in `estimator.model_.compile("sql")`.
+        classes_: The labels, in the order of the columns of `predict_proba`.
+        feature_importances_: Each column's share of the Gini impurity that the tree removes.
+    """
+
+    def __init__(
+        self,
+        *,
+        algorithm: Algorithm = "compact",
+        criterion: Criterion | None = None,
+        max_depth: int | None = None,
+        max_rules: int | None = None,
+        min_leaf: int | None = None,
+        prune: bool = True,
+        class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
+        objective: Objective = "label",
+        ignore: Sequence[str] | None = None,
+        keep: Sequence[str] | None = None,
+        categorical: Sequence[str] | None = None,
+        missing: Sequence[str] | None = None,
+    ) -> None:
+        self.algorithm = algorithm
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.max_rules = max_rules
+        self.min_leaf = min_leaf
+        self.prune = prune
+        self.class_weight = class_weight
+        self.objective = objective
+        self.ignore = ignore
+        self.keep = keep
+        self.categorical = categorical
+        self.missing = missing
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the tree. The rules count rows; weights steer the splits, labels and probabilities."""
+        given = checked("TreeClassifier", self.get_params(), Learning)
+        settings = gathered(Settings, given)
+        target = getattr(y, "name", None)
+        y = validate_data(self, y=y)
+        check_classification_targets(y)
+        X = self._columns(X, reset=True)
+        check_consistent_length(next(iter(X.values())), y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+
+        # The classes are scikit-learn's, so the reader gets a blank label and cannot merge or drop any.
+        target = target if target and isinstance(target, str) else "class"
+        while target in X:
+            target += "_"
+        weights = None if sample_weight is None else _check_sample_weight(sample_weight, y)
+        reading = replace(gathered(ReadOptions, given), target=target)
+        table = read_table(X, reading, labels=np.zeros(len(y), np.uint8), weights=weights)
+        column, classes = outcome(target, self.classes_)
+        table = replace(
+            table, target=column, classes=classes, labels=labels.astype(np.min_scalar_type(len(classes)))
+        )
+        for note in reading_notes(table):
+            _log.warning(note)
+        self.model_ = Model(learn_tree(table, settings), Origin(None, table, settings))
+        return self
+
+    def apply(self, X: Any) -> NDArray[np.int64]:
+        """The number of each row's rule, as in every output of `model_`."""
+        check_is_fitted(self)
+        return self.model_.predict(self._columns(X), returns="rule")
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        reached = self.apply(X) - 1
+        place = {label: index for index, label in enumerate(self.model_.classes)}
+        labels: NDArray[Any] = self.classes_[[place[rule.label] for rule in self.model_.tree.rules]]
+        return labels.take(reached)
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        return self.model_.probabilities(self._columns(X))
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        shares = self.model_.importance
+        return np.array([shares.get(name, 0.0) for name in self._names()])
+
+    def _names(self) -> list[str]:
+        if hasattr(self, "feature_names_in_"):
+            return list(self.feature_names_in_)
+        return [f"x{place}" for place in range(self.n_features_in_)]
+
+    def _columns(self, X: Any, reset: bool = False) -> dict[str, Any]:
+        """The columns by name. A data frame's keep their own types."""
+        if hasattr(X, "columns") and all(X.shape):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            columns = [X.iloc[:, i] for i in range(X.shape[1])] if hasattr(X, "iloc") else list(X)
+        else:
+            # NumPy would turn every cell of a mixed list into text.
+            dtype = object if isinstance(X, list | tuple) else None
+            X = validate_data(self, X, reset=reset, dtype=dtype, accept_sparse="csc", ensure_all_finite=False)
+            columns = list((X.toarray() if issparse(X) else X).T)
+        return dict(zip(self._names(), columns, strict=True))

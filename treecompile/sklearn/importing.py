@@ -1,0 +1,195 @@
+"""Turn a fitted scikit-learn tree into ours, with the same answer for every row."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.validation import check_is_fitted
+
+from treecompile.errors import InputError
+from treecompile.model import Model
+from treecompile.sklearn.features import Feature, Nature, Special, is_nan, trace
+from treecompile.sklearn.labels import outcome
+from treecompile.tree import Among, Branch, Column, Condition, Cut, Kind, Leaf, Node, Range, Rule, Split, Tree
+from treecompile.tree.nodes import leaf_paths
+
+
+def from_sklearn(estimator: Any, *, names: Sequence[str] | None = None, target: str = "class") -> Model:
+    """The model that answers as a fitted `DecisionTreeClassifier` does, on the raw table's own columns.
+
+    Args:
+        estimator: The tree; or a `Pipeline` that ends in it after any of `ColumnTransformer`,
+            `OneHotEncoder`, `OrdinalEncoder` and `SimpleImputer`; or a search that was refitted on one.
+        names: The raw columns' names. Default: those it was fitted with, else x0, x1, ...
+        target: What the rules call the outcome.
+
+    Raises:
+        InputError: For any other step, and for a tree that tells apart what our trees hold equal.
+    """
+    steps = _steps(getattr(estimator, "best_estimator_", estimator))
+    features = [Feature(name) for name in _names(steps[0], names)]
+    for step in steps[:-1]:
+        features = trace(step, features)
+    fitted = steps[-1].tree_
+    if len(features) != fitted.n_features:
+        raise InputError(f"The steps give {len(features)} features, but the tree takes {fitted.n_features}.")
+    nodes = _nodes(fitted, features)
+    target_column, classes = outcome(target, steps[-1].classes_)
+
+    shares = fitted.value[:, 0]
+    weights = shares * fitted.weighted_n_node_samples[:, None]
+    # A tree that was fitted with weights does not know how many rows of each class a leaf holds.
+    counted = np.array_equal(fitted.weighted_n_node_samples, fitted.n_node_samples)
+    counted = counted and np.allclose(weights, weights.round(), rtol=0, atol=1e-6)
+    weights = weights.round() if counted else weights
+    rules: list[Rule] = []
+    for index, tests in list(leaf_paths(nodes)):
+        nodes[index] = Leaf(len(rules))
+        counts = tuple(map(int, weights[index])) if counted else None
+        label = classes[shares[index].argmax()]
+        rules.append(Rule(len(rules) + 1, tests, label, counts, tuple(weights[index].tolist())))
+    return Model(Tree(target_column, classes, tuple(nodes), tuple(rules)))
+
+
+def _steps(estimator: Any) -> list[Any]:
+    steps = [estimator]
+    while type(steps[-1]) is Pipeline:
+        steps[-1:] = [step for _, step in steps[-1].steps if step not in (None, "passthrough")]
+    if not isinstance(steps[-1], DecisionTreeClassifier):
+        raise InputError(f"Cannot import {type(steps[-1]).__name__}: only a DecisionTreeClassifier compiles.")
+    try:
+        check_is_fitted(steps[-1])
+    except NotFittedError:
+        raise InputError("The tree is not fitted yet. Call its fit method first.") from None
+    if steps[-1].n_outputs_ != 1:
+        raise InputError(f"Cannot import a tree with {steps[-1].n_outputs_} outputs. Fit one for each.")
+    return steps
+
+
+def _names(first: Any, given: Sequence[str] | None) -> list[str]:
+    fitted = getattr(first, "feature_names_in_", None)
+    if fitted is None:
+        fitted = [f"x{place}" for place in range(getattr(first, "n_features_in_", 0))]
+    if given is not None and not len(given) == len(set(given)) == len(fitted):
+        raise InputError(f"names must hold {len(fitted)} different names, one for each column.")
+    return [str(name) for name in (fitted if given is None else given)]
+
+
+def _nodes(fitted: Any, features: Sequence[Feature]) -> list[Node]:
+    """The splits, in scikit-learn's own places, with a blank leaf in each of the others."""
+    splits = np.flatnonzero(fitted.children_left >= 0).tolist()
+    used = defaultdict(list)
+    for place in np.unique(fitted.feature[splits]):
+        used[features[place].column].append(features[place])
+    sources = {name: _Source(name, among) for name, among in used.items()}
+    nodes: list[Node] = [Leaf(0)] * fitted.node_count
+    for index in splits:
+        feature = features[fitted.feature[index]]
+        source = sources[feature.column]
+        conditions = source.sides(feature, fitted.threshold[index], bool(fitted.missing_go_to_left[index]))
+        children = int(fitted.children_left[index]), int(fitted.children_right[index])
+        branches = sorted(map(Branch, conditions, children), key=lambda b: _only_missing(b.condition))
+        nodes[index] = Split(source.column, tuple(branches))
+    return nodes
+
+
+def _only_missing(condition: Condition) -> bool:
+    return not condition.has_values
+
+
+class _Source:
+    """A raw column, as the features that the tree tests reveal it."""
+
+    def __init__(self, name: str, features: Sequence[Feature]) -> None:
+        known = [value for feature in features for value in feature.known]
+        # None, NaN and blank text differ to scikit-learn. We follow those that the steps know.
+        self.gaps = list({repr(value): value for value in known if _is_gap(value)}.values()) or [math.nan]
+        self.values = list(dict.fromkeys(value for value in known if not _is_gap(value)))
+        natures = {feature.nature for feature in features}
+        if self.values and Nature.NUMBER in natures:
+            raise InputError(
+                f"Cannot import column {name!r}: the tree compares it as a number, but a step also takes "
+                f"{self.values[0]!r} as a category or as missing. Use NaN for missing, and encode it one way."
+            )
+        if self.values and all(isinstance(value, bool) for value in self.values):
+            self.values, self.texts = [False, True], ["false", "true"]
+            self.column = Column(name, Kind.BOOLEAN, ("false", "true"))
+            return
+        self.texts = [_category(name, value) for value in self.values]
+        if Nature.NUMBER not in natures:
+            self.column = Column(name, Kind.CATEGORY, tuple(sorted(set(self.texts))))
+        else:
+            [fill] = features[0].apply(self.gaps[:1])
+            self.column = Column(name, Kind.NUMBER, stand_in=None if _is_gap(fill) else float(fill))
+
+    def sides(self, feature: Feature, threshold: float, nan_left: bool) -> tuple[Condition, Condition]:
+        """The conditions for going left and right."""
+        # For each raw value, whether it goes left; None where scikit-learn gives no answer.
+        *lefts, unseen = (
+            None
+            if value is Special.REFUSED or value is Special.UNSEEN
+            else _goes_left(value, threshold, nan_left)
+            for value in feature.apply([*self.gaps, *self.values, Special.UNSEEN])
+        )
+        side = self._agreed([*[None] * len(self.gaps), *self.texts], lefts)
+        if self.column.kind is not Kind.NUMBER:
+            return _lists(side, unseen)
+        if feature.nature is Nature.NUMBER and threshold != math.inf:
+            cut = float32_cut(threshold)
+            return Range(high=cut, missing=side[None]), Range(low=cut, missing=not side[None])
+        return (Range.only_missing(), Range()) if side[None] else (Range(), Range.only_missing())
+
+    def _agreed(self, texts: Sequence[str | None], lefts: Sequence[bool | None]) -> dict[str | None, bool]:
+        """Whether each category, and None for missing, goes left."""
+        side: dict[str | None, bool] = {}
+        raw = [*self.gaps, *self.values]
+        for value, text, left in zip(raw, texts, lefts, strict=True):
+            if left is not None and side.setdefault(text, left) != left:
+                raise InputError(
+                    f"Cannot import column {self.column.name!r}: the tree tells "
+                    f"{raw[texts.index(text)]!r} from {value!r}, which compiled rules hold equal. "
+                    "Write them one way, and fit again."
+                )
+        return side
+
+
+def _is_gap(value: object) -> bool:
+    return value is None or is_nan(value) or (isinstance(value, str) and not value.strip(" "))
+
+
+def _category(column: str, value: object) -> str:
+    if isinstance(value, str):
+        return value.strip(" ")
+    if isinstance(value, int | float) and value % 1 == 0:
+        return str(int(value))
+    raise InputError(
+        f"Cannot import column {column!r}: its category {value!r} is neither text nor a whole number. "
+        "Turn the column into text, and fit again."
+    )
+
+
+def _goes_left(value: Any, threshold: float, nan_left: bool) -> bool:
+    return nan_left if _is_gap(value) else float(np.float32(value)) <= float(threshold)
+
+
+def _lists(side: Mapping[str | None, bool], unseen_left: bool | None) -> tuple[Among, Among]:
+    left, right = (frozenset(t for t in side if t is not None and side[t] is way) for way in (True, False))
+    if unseen_left is None:  # scikit-learn would raise, so we are free to list the shorter side
+        unseen_left = len(left) > len(right)
+    missing_left = side.get(None, unseen_left)
+    listed = right if unseen_left else left
+    return Among(listed, unseen_left, missing_left), Among(listed, not unseen_left, not missing_left)
+
+
+def float32_cut(threshold: float) -> Cut:
+    """The cut between the doubles that are at most `threshold` once rounded to float32, and the rest."""
+    below = np.float32(threshold)
+    if float(below) > threshold:
+        below = np.nextafter(below, np.float32(-np.inf))
+    middle = (float(below) + float(np.nextafter(below, np.float32(np.inf)))) / 2
+    return Cut(middle, after=bool(np.float32(middle) == below))  # a tie rounds to the even neighbour

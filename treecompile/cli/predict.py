@@ -49,7 +49,7 @@ def command(
 
     tree = treecompile.load(model).tree
     chosen = None if class_ is None else find_class(tree, class_)
-    answers = {
+    answers: dict[str, list[object]] = {
         "prediction": [rule.label for rule in tree.rules],
         "rule": [rule.number for rule in tree.rules],
         # Blank for a rule that was written by hand and never counted.

@@ -10,10 +10,11 @@ from treecompile.tree.routing import Values
 
 _PROBED_ROWS = 256
 _INT32 = 2**31
+_STRIDE = 1 << 16
 
 
 class Stack:
-    """An array that grows by batches. It is sized ahead, since joining the batches would double the memory."""
+    """An array that grows by batches. It is sized ahead, since joining them would double the memory."""
 
     def __init__(self) -> None:
         self._array: NDArray[Any] = np.empty(0, np.uint8)
@@ -65,6 +66,14 @@ def narrowed(numbers: Values) -> Values:
             if numbers.dtype.kind != "f" or (small == numbers).all():
                 return small
     return numbers.astype(np.float64, copy=False)
+
+
+def look_up(table: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
+    """`table[codes]`. NumPy widens the codes to eight bytes first, so it gets a few at a time."""
+    found = np.empty(len(codes), table.dtype)
+    for start in range(0, len(codes), _STRIDE):
+        table.take(codes[start : start + _STRIDE], out=found[start : start + _STRIDE], mode="clip")
+    return found
 
 
 def code_type(categories: int) -> np.dtype[Any]:

@@ -19,7 +19,7 @@ from treecompile.data.options import ReadOptions
 from treecompile.data.sources.source import Batch, CellError, Source
 from treecompile.data.threads import map_columns
 from treecompile.errors import InputError
-from treecompile.tree import Column, Kind
+from treecompile.tree import Column, Kind, Value
 from treecompile.tree.routing import Values
 
 
@@ -28,7 +28,7 @@ class Encoder:
 
     def __init__(self, column: Column) -> None:
         self._column = column
-        self._codes = {text: code for code, text in enumerate((*column.categories, None))}
+        self._codes: dict[Value, int] = {text: code for code, text in enumerate((*column.categories, None))}
         self._dtype = np.dtype(float) if column.kind.is_ordered else code_type(len(column.categories))
         self._has_figure_markers = any(letter.isdigit() for marker in column.markers for letter in marker)
         self._known: tuple[pl.Enum, Values] | None = None
@@ -123,7 +123,7 @@ def source_names(source: Source, columns: Sequence[Column]) -> list[str]:
 def encoded_batches(
     source: Source, columns: Sequence[Column], options: ReadOptions, *, also: Sequence[str] = ()
 ) -> Iterator[tuple[Batch, dict[str, Values]]]:
-    """Each batch, with the values of a model's columns by their names. `also` names columns wanted as they are."""
+    """Each batch, with the values of a model's columns. The columns in `also` are wanted as they are."""
     names = source_names(source, columns)
     encoders = [
         (name, Encoder(with_markers(column, options))) for name, column in zip(names, columns, strict=True)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from treecompile.data import identifiers
-from treecompile.data.arrays import is_whole, narrowed
+from treecompile.data.arrays import is_whole, look_up, narrowed
 from treecompile.data.encoding import Encoder, given_markers
 from treecompile.data.gathering import Cells, Numbers, Texts
 from treecompile.data.kinds.categories import category_column
@@ -34,7 +34,7 @@ class Feature(NamedTuple):
 
 
 def entries_of(name: str, cells: Texts, markers: tuple[str, ...]) -> tuple[Entries, tuple[str, ...]]:
-    """The texts that are not missing; and the markers, with the odd blanks that the column has, such as a tab."""
+    """The texts that are not missing; and the markers, with any odd blanks that occur, such as a tab."""
     frame = pl.DataFrame({"text": cells.distinct, "rows": cells.counts}).filter(cells.counts > 0)
     is_gap = frame["text"].str.strip_chars().is_in(["", *markers])
     met = {*markers, *frame["text"].filter(is_gap)} - {""}
@@ -49,7 +49,7 @@ def coded_values(column: Column, cells: Texts) -> Values:
     values = Encoder(column).by_distinct(cells.distinct.set(pl.Series(cells.counts == 0), None))
     if column.kind.is_ordered:
         values = narrowed(np.where(cells.counts > 0, values, 0))
-    return values[cells.codes]
+    return look_up(values, cells.codes)
 
 
 class Typist:

@@ -51,9 +51,18 @@ class Numbers:
 
     @property
     def may_be_thousands(self) -> bool:
-        """Whether 1.234 may have meant 1234 here, given a decimal comma elsewhere."""
-        sizes = np.abs(self.values)
-        return not (self.notation or is_whole(sizes) or ((sizes > 0) & (sizes < 1) | (sizes >= 1000)).any())
+        """Whether 1.234 may have meant 1234 here."""
+        if self.notation or self.values.dtype.kind != "f":
+            return False
+        for numbers in (self.values[:_PROBED_ROWS], self.values):
+            sizes = np.abs(numbers)
+            if ((sizes > 0) & (sizes < 1) | (sizes >= 1000) | (sizes.round(3) < sizes)).any():
+                return False
+        return not is_whole(self.values)
+
+    @property
+    def has_commas(self) -> bool:
+        return notation_parts(self.notation).decimal == ","
 
 
 @dataclass(frozen=True)
@@ -68,6 +77,10 @@ class Texts:
     @property
     def is_blank(self) -> bool:
         return not any(self.distinct.filter(self.counts > 0))
+
+    @property
+    def has_commas(self) -> bool:
+        return bool(self.distinct.str.contains("[0-9],[0-9]").any())
 
     @cached_property
     def counts(self) -> NDArray[np.int64]:
@@ -169,14 +182,18 @@ def gather(
 ) -> tuple[dict[str, Cells], list[Places]]:
     """These columns' cells, and where each batch's rows lie."""
     gathered, places = _Pass(source, names, as_text, options).run()
-    numbers = {name: cells for name, cells in gathered.items() if isinstance(cells, Numbers)}
-    again = [name for name in names if name not in gathered]
-    if not options.decimal and any(
-        notation_parts(cells.notation).decimal == "," for cells in numbers.values()
-    ):
-        again += [name for name, cells in numbers.items() if cells.may_be_thousands]
-    if again:
-        gathered |= _Pass(source, again, again, options).run()[0]
+
+    def read_again(texts: Sequence[str]) -> None:
+        if texts:
+            gathered.update(_Pass(source, texts, texts, options).run()[0])
+
+    read_again([name for name in names if name not in gathered])
+    # Where points were trusted, a decimal comma in any column puts them in doubt.
+    if not options.decimal and source.decimal:
+        doubted = [
+            name for name, cells in gathered.items() if isinstance(cells, Numbers) and cells.may_be_thousands
+        ]
+        read_again(doubted if doubted and any(cells.has_commas for cells in gathered.values()) else [])
     return gathered, places
 
 

@@ -16,8 +16,10 @@ FREE_TEXT = "free text"
 _TELLING_ROWS = 20
 _FEWEST_ROWS = 4
 _ID = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid|identifier)|id[\W_].*|(row|user|record|customer|order|item|case|patient)id"
-    r"|index|idx|row|row.?(num|number|no|names)|no\.?|nr\.?|#|unnamed: 0|column 1|__index_level_0__|编号|序号)"
+    r"(?i:(.*[\W_])?(id|uuid|guid|identifier)|id[\W_].*|"
+    r"(row|user|record|customer|order|item|case|patient)id"
+    r"|index|idx|row|row.?(num|number|no|names)|no\.?|nr\.?|#"
+    r"|unnamed: 0|column 1|__index_level_0__|编号|序号)"
     r"|.*[a-z0-9]I[dD]"
 )
 _SERIAL = re.compile(r"(?i:(.*[\W_])?(no|nr|number|key|serial|code)\.?)|.*[a-z](No|Number|Key|Code)")
@@ -53,11 +55,11 @@ def among_texts(entries: Entries) -> str | None:
     name, texts, distinct, rows = entries.name, entries.texts, len(entries.texts), int(entries.counts.sum())
     if distinct < max(_FEWEST_ROWS, rows / 2):
         return None
-    is_prose = np.mean([len(text.split()) for text in entries.probes]) >= 5
+    is_prose = bool(np.mean([len(text.split()) for text in entries.probes]) >= 5)
+    is_named = bool(_ID.fullmatch(name) or _NAME.fullmatch(name))
     if distinct >= _TELLING_ROWS:
-        is_out = is_prose or distinct >= 0.9 * rows or _ID.fullmatch(name) or _NAME.fullmatch(name)
+        is_out = is_prose or distinct >= 0.9 * rows or is_named
     else:
-        is_named = _ID.fullmatch(name) or _NAME.fullmatch(name)
         is_out = distinct == rows and (is_prose or is_named or _are_numbered(texts))
     return None if not is_out else FREE_TEXT if is_prose else IDENTIFIER
 

@@ -34,7 +34,10 @@ def read_table(
     """A table to learn from. `labels` and `weights` are vectors, for a source that has no such columns."""
     with open_source(source, options) as opened:
         roles = _roles(opened, options, labels)
-        names = [*roles.features, *filter(None, (roles.weight, labels is None and roles.target))]
+        names = [
+            *roles.features,
+            *(name for name in (roles.weight, roles.target) if name and name in opened.names),
+        ]
         gathered, places = gather(opened, names, {roles.target, *roles.categorical}, options)
     rows = _count(places)
     target = gathered.pop(roles.target) if labels is None else as_texts(_vector(labels, rows, "labels"))
@@ -49,7 +52,7 @@ def read_table(
     kept = _Kept(found, opened, places)
     for name, cells in gathered.items():  # one at a time, so that the table is not held twice
         gathered[name] = kept.cells(cells)
-    typist = Typist(options, roles, opened.decimal, rows)
+    typist = Typist(options, roles, opened.decimal, max(rows, opened.sampled_from))
     try:
         features = _features(gathered, typist, opened, roles)
         weighing = column_weights(roles.weight, gathered[roles.weight], typist) if roles.weight else None
@@ -139,7 +142,8 @@ def read_rows(
         for batch, values in encoded_batches(opened, typed, options, also=names):
             cells = {key: batch.column(name) for key, name in zip(keys, names, strict=True)}
             cells |= {column.name: _typed(column, values[column.name]) for column in typed}
-            yield from pl.DataFrame(cells).iter_rows(named=True) if cells else ({} for _ in batch.places)
+            for _, *row in zip(batch.places, *(own.to_list() for own in cells.values()), strict=True):
+                yield dict(zip(cells, row, strict=True))
     log_notices(opened)
 
 

@@ -16,7 +16,7 @@ from treecompile.data.kinds.numbers import fitting_notations
 from treecompile.data.limits import MAX_CLASSES
 from treecompile.data.names import quoted
 from treecompile.data.options import ReadOptions
-from treecompile.data.sources.frames import plain_series
+from treecompile.data.sources.frames import as_series, plain_series
 from treecompile.errors import InputError
 from treecompile.tree import Column, Kind, Label, Tree
 from treecompile.tree.columns import USUAL_MARKERS, code_text, is_plain_integer
@@ -33,7 +33,7 @@ class Labels(NamedTuple):
 
 def as_texts(cells: pl.Series) -> Texts:
     gatherer = TextGatherer()
-    gatherer.add(plain_series(cells), 1)
+    gatherer.add(plain_series(as_series(cells)), 1)
     return gatherer.result(cells.name)
 
 
@@ -76,13 +76,15 @@ def _check_classes(entries: Entries, is_numeric: bool, categorical: bool) -> Non
     found = f"{distinct:,} different values in {rows:,} rows, such as {quoted(entries.probes[:2])}"
     if categorical or not (hardly_repeats or is_numeric):
         raise InputError(
-            f"The target {name!r} has {found}, and the limit is {MAX_CLASSES:,} classes. Name another with --target."
+            f"The target {name!r} has {found}, and the limit is {MAX_CLASSES:,} classes. "
+            "Name another with --target."
         )
     looks = "continuous, or like an identifier" if is_numeric and not has_fractions else "continuous"
+    banded = ", or put this one into bands" if is_numeric else ""
     forced = ", or pass it to --categorical if each value is a class" if distinct <= MAX_CLASSES else ""
     raise InputError(
         f"The target {name!r} looks {looks if is_numeric else 'like an identifier'}: it has {found}. "
-        f"A tree predicts classes. Name another column with --target{', put this one into bands' * is_numeric}{forced}."
+        f"A tree predicts classes. Name another column with --target{banded}{forced}."
     )
 
 

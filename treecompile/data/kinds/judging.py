@@ -111,7 +111,7 @@ def _mixed(entries: Entries, is_number: NDArray[np.bool_], whole: bool) -> Readi
         raise _stray(entries.name, "numbers", words)
     return Reading(
         Kind.CATEGORY,
-        notice=f"Column {entries.name!r} is read as categories, since it has {quoted(words)} among its numbers. "
+        notice=f"Column {entries.name!r} is read as categories: it has {quoted(words)} among its numbers. "
         "If that means a missing value, pass it to --missing.",
     )
 
@@ -121,8 +121,8 @@ def _stray(name: str, kind: str, words: Sequence[str]) -> StrayError:
         others = [word for word in words if word != first]
         also = f" (and elsewhere {quoted(others)})" if others else ""
         return (
-            f"Column {name!r} holds {kind}, but has {quoted([first])} here{also}. Correct it or, if it means a "
-            f"missing value, pass it to --missing. To read the column as categories, pass it to --categorical."
+            f"Column {name!r} holds {kind}, but has {quoted([first])} here{also}. Correct it or, if it "
+            "means a missing value, pass it to --missing. For categories, pass the column to --categorical."
         )
 
     return StrayError(words, message)
@@ -148,7 +148,7 @@ def _dates(entries: Entries, order: DateOrder | None) -> Reading | None:
         )
     if len({dates.date_order(notation) for notation in allowed if fits[notation].all()}) > 1:
         raise InputError(
-            f"Column {entries.name!r} has dates such as {entries.texts[-1]!r}, where either the day or the month "
+            f"Column {entries.name!r} has dates such as {entries.texts[-1]!r}, where the day or the month "
             "may come first. Say which with --date-order dmy or --date-order mdy."
         )
     notice = f"Column {entries.name!r} has two-digit years, read as 1970 to 2069." if "%y" in best else ""

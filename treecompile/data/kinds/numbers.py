@@ -63,7 +63,7 @@ def candidate_notations(text: str) -> Iterator[str]:
 
 
 def fitting_notations(texts: pl.Series) -> list[str]:
-    """The simplest notation that all these texts are in; or one for each decimal mark, if they read two ways."""
+    """The simplest notation that all these texts are in; or one for each decimal mark, if both fit."""
     if not any(letter.isdigit() for letter in texts[0]) and "inf" not in texts[0].lower():
         return []
     if not parse_numbers(texts, PLAIN).has_nulls():

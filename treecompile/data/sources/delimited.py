@@ -25,6 +25,7 @@ _SEPARATORS = "\t;|,"
 _EXCEL_HINT = re.compile(r'"?sep=([\t;|,])"?\W*', re.I)
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 _HEAD_BYTES = 1 << 20
+_TYPED_BYTES = 1 << 20  # from here on it pays to parse numbers while splitting
 _BLOCK_BYTES = 8 << 20
 # Each column of a block costs a few calls, so a wide table takes longer blocks.
 _BLOCK_BYTES_PER_COLUMN = 32 << 10
@@ -70,11 +71,11 @@ class Delimited(Source):
     def _batches(self, numbers: Collection[str]) -> Iterator[Batch]:
         widths = Counter(len(row.cells) for row in self._sample)
         fields = max([len(self.names), *(width for width, _ in widths.most_common(1))])
-        parser = Parser(self.separator, self.names, min(fields, MAX_COLUMNS), ())
+        parser = Parser(self.separator, len(self.names), min(fields, MAX_COLUMNS), ())
         size = max(_BLOCK_BYTES, min(len(self.names) * _BLOCK_BYTES_PER_COLUMN, MAX_ROW_BYTES))
         blocks = _after_lines(_blocks(self._text.chunks(size)), self.skip_lines)
         line, block = self.skip_lines + 1, next(blocks, None)
-        if block and len(block) > _HEAD_BYTES:
+        if block and len(block) > _TYPED_BYTES:
             parser.floats = self._floats(numbers)
         while block is not None:
             share, following = min(self._text.share, 0.999), next(blocks, None)
@@ -98,11 +99,11 @@ class Delimited(Source):
                 f"The file was read as {self._text.encoding}. If letters look wrong, pass --encoding."
             )
 
-    def _floats(self, numbers: Collection[str]) -> set[str]:
+    def _floats(self, numbers: Collection[str]) -> set[int]:
         """The columns that start with plain decimals. Whole numbers may yet turn out to be codes."""
         rows = [row.cells for row in self._sample if len(row.cells) >= len(self.names)]
         return {
-            name
+            self.positions[name]
             for name, cells in zip(self.names, zip(*rows, strict=False), strict=False)
             if name in numbers
             and shows_decimal_point(texts := pl.Series([cell for cell in cells if cell], dtype=pl.String))

@@ -26,11 +26,10 @@ class Columns(Source):
     ):
         super().__init__(_header(header, options))
         self._column = column
-        self._places = {name: place for place, name in enumerate(self.names)}
         self._rows = rows
 
     def batches(self, names: Sequence[str], numbers: Collection[str] = ()) -> Iterator[Batch]:
-        yield Batch(lambda name: as_series(self._column(self._places[name])), range(1, self._rows + 1), 1)
+        yield Batch(lambda name: as_series(self._column(self.positions[name])), range(1, self._rows + 1), 1)
 
 
 class Scanned(Source):
@@ -38,21 +37,23 @@ class Scanned(Source):
 
     def __init__(self, scan: pl.LazyFrame, options: ReadOptions) -> None:
         try:
-            self._written = scan.collect_schema().names()
+            written = scan.collect_schema().names()
             self._rows = int(scan.select(pl.len()).collect().item())
         except (pl.exceptions.PolarsError, OSError) as error:
             raise _unreadable(error) from None
-        super().__init__(_header(self._written, options))
+        super().__init__(_header(written, options))
         self._scan = scan
 
     def batches(self, names: Sequence[str], numbers: Collection[str] = ()) -> Iterator[Batch]:
-        places = {name: place for place, name in enumerate(self.names)}
-        scan = self._scan.select([pl.nth(places[name]).alias(name) for name in names or self.names[:1]])
+        scan = self._scan.select(
+            [pl.nth(at).alias(str(at)) for at in [self.positions[n] for n in names] or [0]]
+        )
         done = 0
         try:
             for frame in scan.collect_batches(chunk_size=max(_BATCH_CELLS // max(len(names), 8), 5_000)):
                 start, done = done, done + len(frame)
-                yield Batch(frame.get_column, range(start + 1, done + 1), done / max(self._rows, 1))
+                columns = dict(zip(names, frame, strict=False))
+                yield Batch(columns.__getitem__, range(start + 1, done + 1), done / max(self._rows, 1))
         except (pl.exceptions.PolarsError, OSError) as error:
             raise _unreadable(error) from None
 
@@ -126,13 +127,13 @@ def _records(rows: list[Any], options: ReadOptions) -> Source:
 def as_series(cells: Any) -> pl.Series:
     """One column of any library as a polars Series, with no copy of plain numbers."""
     if isinstance(cells, pl.Series):
-        return cells
+        return cells.alias("")
     if _is_pandas(cells, "Series") or _is_pandas(cells, "Index"):
         return _from_pandas(cells)
     if isinstance(cells, np.ndarray):
         return _from_numpy(cells)
     if hasattr(cells, "__arrow_c_stream__") or hasattr(cells, "__arrow_c_array__"):
-        return pl.Series(cells)
+        return pl.Series(cells).alias("")
     return _from_objects(list(cells))
 
 

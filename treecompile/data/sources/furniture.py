@@ -29,7 +29,7 @@ def without_furniture(
         source.notice(f"{source.unit.capitalize()} {places[last]} holds totals, and is left out.")
     if drop.any():
         frame, places = frame.filter(~drop), np.asarray(places)[~drop]
-    return Batch(frame.get_column, places, share)
+    return Batch(lambda name: frame.to_series(source.positions[name]), places, share)
 
 
 def _header_repeats(source: Source, frame: pl.DataFrame) -> pl.Series:

@@ -49,7 +49,7 @@ def find_heading(rows: Sequence[Row], names: Sequence[str] | None, unit: str) ->
     first, *below = filled[at:]
     notices = []
     if at:
-        skipped = quoted((next(filter(str.strip, row.cells)) for row in filled[:at]), 2)
+        skipped = quoted((next(cell for cell in row.cells if cell.strip()) for row in filled[:at]), 2)
         notices.append(f"The table starts on {unit} {first.place}. Left out above it: {skipped}.")
     if names:
         header = list(names)
@@ -61,7 +61,7 @@ def find_heading(rows: Sequence[Row], names: Sequence[str] | None, unit: str) ->
         header, start = first.cells[:width], first.place + 1
     top = next((row for row in filled if row.place >= start), None)
     if top and _holds_units(top.cells, [row for row in below if row is not top]):
-        units = quoted(filter(str.strip, top.cells))
+        units = quoted(cell for cell in top.cells if cell.strip())
         notices.append(f"{unit.capitalize()} {top.place} holds units or headings ({units}), and is left out.")
         start = top.place + 1
     return Heading(header, [row for row in rows if row.place >= start], notices)
@@ -108,7 +108,8 @@ def _header_row(rows: Sequence[Row], unit: str) -> int:
         at = max(top, key=named)
     if _holds_data(rows[at].cells, rows[at + 1 :]):
         raise InputError(
-            f"{unit.capitalize()} {rows[at].place} looks like data, not a header: {quoted(rows[at].cells, 4)}. "
+            f"{unit.capitalize()} {rows[at].place} looks like data, not a header: "
+            f"{quoted(rows[at].cells, 4)}. "
             "Give the columns' names with --names A,B,C."
         )
     return at

@@ -26,7 +26,9 @@ def open_source(source: object, options: ReadOptions, *, empty_rows: bool = Fals
         raise InputError(f"--decimal takes '.' or ',', not {options.decimal!r}.")
     if options.date_order not in (None, "dmy", "mdy"):
         raise InputError(f"--date-order takes dmy or mdy, not {options.date_order!r}.")
-    if isinstance(source, str | os.PathLike) or hasattr(type(source), "read"):
+    if isinstance(source, Source):
+        yield source
+    elif isinstance(source, str | os.PathLike) or hasattr(type(source), "read"):
         with _seekable(source) as file:
             yield _in_file(file, options, empty_rows)
     else:

@@ -59,9 +59,9 @@ def split_lines(text: str) -> list[str]:
 @dataclass
 class Parser:
     separator: str
-    names: Sequence[str]
-    fields: int  # in a usual line: those past the names are empty
-    floats: Collection[str]  # columns that polars may parse as it goes, until one holds something else
+    width: int  # of the header
+    fields: int  # in a usual line: those past the header's are empty
+    floats: Collection[int]  # columns that polars may parse as it goes, until one holds something else
 
     def parse(self, block: bytes, first_line: int) -> Parsed:
         return self.regular(block, first_line) or self.irregular(block, first_line)
@@ -74,7 +74,7 @@ class Parser:
         ):
             return None
         frame = self._read(block, quotes, self.floats)
-        if self.floats and (frame is None or any(frame[name].is_nan().any() for name in self.floats)):
+        if self.floats and (frame is None or any(frame.to_series(at).is_nan().any() for at in self.floats)):
             self.floats = ()
             frame = self._read(block, quotes, ())
         if frame is None:
@@ -82,7 +82,7 @@ class Parser:
         # polars fills a short line with nulls.
         if frame[:, -1].has_nulls() and not self._has_all_separators(block, frame, quotes):
             return None
-        if any(frame[:, extra].count() for extra in range(len(self.names), self.fields)):
+        if any(frame[:, extra].count() for extra in range(self.width, self.fields)):
             return None
         places: Places = range(first_line, first_line + len(frame))
         lines = count(block, _LF) if quotes else len(frame)
@@ -91,12 +91,11 @@ class Parser:
             places = first_line + spans.cumsum() - spans
             if spans.sum() != lines:
                 return None
-        if self.fields > len(self.names):
-            frame = frame[:, : len(self.names)]
+        if self.fields > self.width:
+            frame = frame[:, : self.width]
         return Parsed(frame, places, first_line + lines)
 
-    def _read(self, block: bytes, quotes: bool, floats: Collection[str]) -> pl.DataFrame | None:
-        names = [*self.names, *(f" {extra}" for extra in range(len(self.names), self.fields))]
+    def _read(self, block: bytes, quotes: bool, floats: Collection[int]) -> pl.DataFrame | None:
         try:
             return pl.read_csv(
                 block,
@@ -104,7 +103,7 @@ class Parser:
                 separator=self.separator,
                 quote_char='"' if quotes else None,
                 null_values="" if quotes else None,
-                schema={name: pl.Float64 if name in floats else pl.String for name in names},
+                schema={str(at): pl.Float64 if at in floats else pl.String for at in range(self.fields)},
             )
         except (pl.exceptions.PolarsError, OSError):
             return None
@@ -125,7 +124,7 @@ class Parser:
 
     def irregular(self, block: bytes, first_line: int) -> Parsed:
         lines = split_lines(block.decode())
-        width, end = len(self.names), first_line + len(lines)
+        width, end = self.width, first_line + len(lines)
         frames, rows, places = [], [], []
         for (line, cells), after in split_rows(lines, self.separator, first_line):
             if after > line + 1 or after == end:
@@ -144,13 +143,13 @@ class Parser:
         return Parsed(pl.concat([*frames, self._frame(rows)]), np.array(places, np.int64), end)
 
     def _frame(self, rows: list[list[str]]) -> pl.DataFrame:
-        frame = pl.DataFrame(rows, schema=dict.fromkeys(self.names, pl.String), orient="row")
+        frame = pl.DataFrame(rows, schema={str(at): pl.String for at in range(self.width)}, orient="row")
         return frame.select(pl.when(pl.all() != "").then(pl.all()))
 
     def _check_quotes(self, lines: Sequence[str], line: int, is_last: bool) -> None:
         """A quote that is not closed would swallow the rows after it."""
         tight = [re.sub(f'" +(?=[{self.separator}\r\n])', '"', text) for text in lines]
-        message = f'Line {line} opens a quote that is not closed at the end of its cell. Write a quote in a cell as "".'
+        message = f'Line {line} opens a quote that does not close with its cell. Write a quote in one as "".'
         try:
             next(csv.reader(tight, delimiter=self.separator, skipinitialspace=True, strict=True))
         except csv.Error as error:
@@ -162,8 +161,8 @@ class Parser:
     def _ragged(self, line: int, cells: int) -> InputError:
         fix = f"Put quotes around a cell that holds {self.separator!r}"
         return InputError(
-            f"Line {line} has {cells} cell{'s' * (cells != 1)}, but the header has {len(self.names)}. "
-            f"{fix if cells > len(self.names) else 'Complete the line or remove it'}."
+            f"Line {line} has {cells} cell{'s' * (cells != 1)}, but the header has {self.width}. "
+            f"{fix if cells > self.width else 'Complete the line or remove it'}."
         )
 
 

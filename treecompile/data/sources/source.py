@@ -1,7 +1,8 @@
 """What every source offers: its column names, and its rows in batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -16,7 +17,8 @@ Places = range | NDArray[Any]
 
 
 class Batch(NamedTuple):
-    column: Callable[[str], pl.Series]  # by name
+    # By name. The series itself has another, since polars takes names such as `*` for patterns.
+    column: Callable[[str], pl.Series]
     places: Places
     share: float  # about how much of the source is read with this batch, up to 1
 
@@ -25,11 +27,16 @@ class Source(ABC):
     unit = "row"  # what its places count
     # The decimal mark to assume where no cell shows one.
     decimal: DecimalMark | None = "."
+    sampled_from = 0  # the rows of the whole table, if this is a sample
 
     def __init__(self, header: Sequence[str]) -> None:
         self.header = tuple(header)  # as written
         self.names = column_names(header)
         self.notices: list[str] = []
+
+    @cached_property
+    def positions(self) -> Mapping[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
 
     @abstractmethod
     def batches(self, names: Sequence[str], numbers: Collection[str] = ()) -> Iterator[Batch]:

@@ -7,11 +7,10 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
+from treecompile.encoding import detect, is_wide
 from treecompile.errors import InputError
 
 _PACKERS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY&SY": "bz2", rb"\xfd7zXZ\0": "lzma"}
-_WORD = re.compile(rb"[^\0-\x2f:-?]+")
-_EVIDENCE_BYTES = 1 << 18
 
 
 class Text:
@@ -29,9 +28,8 @@ class Text:
         """Bytes that do not decode come out as invalid UTF-8, for the parser to name by their line."""
         decoder = None
         for index, chunk in enumerate(self._unpacked(size)):
-            is_wide = not index and b"\0" in chunk[:4]
-            if self.encoding is None and (is_wide or not chunk.isascii()):
-                self.encoding = _detect(chunk, is_wide)
+            if self.encoding is None and (not chunk.isascii() or (not index and is_wide(chunk))):
+                self.encoding = detect(chunk)
             if self.encoding and self.encoding != "utf-8":
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)("surrogateescape")
                 try:
@@ -62,23 +60,3 @@ def _codec(name: str) -> str:
     except (LookupError, ValueError):
         raise InputError(f"--encoding takes a name such as utf-8, cp1252 or gbk, not {name!r}.") from None
     return codecs.lookup(name).name.removesuffix("-sig")
-
-
-def _detect(chunk: bytes, is_wide: bool) -> str:
-    try:
-        if not is_wide:
-            codecs.utf_8_decode(chunk)
-            return "utf-8"
-    except UnicodeDecodeError as error:
-        start = max(error.start - 100, 0)
-    import chardet
-
-    evidence = chunk
-    if not is_wide and not chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        # A table is mostly ASCII, which would drown the few words that tell.
-        words = _WORD.findall(chunk, start, start + _EVIDENCE_BYTES)
-        evidence = b" ".join(sorted({word for word in words if not word.isascii()})) + b"\n"
-    found = chardet.detect(evidence, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
-    if found["encoding"] is None:
-        raise InputError("The file is not a table: it is neither text, Parquet nor a workbook.")
-    return _codec(found["encoding"])

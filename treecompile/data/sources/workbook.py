@@ -41,7 +41,7 @@ class Sheet(Source):
         self.notices += notices
         first = body[0].place if body else len(grid) + 1
         cells = grid.slice(first - 1).get_columns()
-        self._frame = pl.DataFrame(dict(zip(self.names, map(_typed, cells), strict=False)))
+        self._frame = pl.DataFrame(list(map(_typed, cells[: len(self.names)])))
         self._places = range(first, len(grid) + 1)
         self._empty_rows = empty_rows
 

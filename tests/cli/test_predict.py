@@ -1,0 +1,105 @@
+import csv
+import io
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import treecompile
+from tests.command import run
+from tests.data.tables import HEADER, as_text, clean_rows
+from treecompile.data.sources import delimited
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture(scope="module")
+def weather(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "weather.json"
+    treecompile.learn(EXAMPLES / "weather.csv", algorithm="id3").save(path)
+    return path
+
+
+def predicted(model, text, *options):
+    result = run("predict", model, "-", *options, stdin=text.encode())
+    assert result.status == 0, result.err
+    return list(csv.reader(io.StringIO(result.out, newline="")))
+
+
+def learned(tmp_path, text):
+    model = treecompile.learn(io.StringIO(text), algorithm="id3")
+    model.save(tmp_path / "model.json")
+    return model, tmp_path / "model.json"
+
+
+def test_answers_are_the_trees_across_batches(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 2000)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES_PER_COLUMN", 1)
+    model, path = learned(tmp_path, as_text([HEADER, *clean_rows()]))
+    rows = clean_rows(300, ("Zürich", "Besançon", "Bern", "", " São Paulo "))
+    header, *lines = predicted(path, as_text([HEADER, *rows]))
+    assert header == [*HEADER, "prediction", "rule", "probability"]
+    for row, line in zip(rows, lines, strict=True):
+        rule = model.tree.rule_for(dict(zip(HEADER, row, strict=True)))
+        assert line == [*row, rule.label, str(rule.number), str(max(rule.probabilities))]
+
+
+def test_other_columns_pass_through_untouched_in_any_order(weather):
+    rows = [[" note", "Windy", "zip", "humidity", "outlook"], ['a, "b"\nc ', "TRUE", "007", "high", "rainy"]]
+    rows += [["1.50", "0", "NA", "", "rainy"], [""] * 5]
+    lines = predicted(weather, as_text(rows, delimiter=";"))
+    assert [line[:5] for line in lines] == rows
+    assert [line[5] for line in lines[1:3]] == ["no", "yes"]
+
+
+def test_an_input_column_is_never_shadowed(weather):
+    header, _ = predicted(
+        weather, "outlook,humidity,windy,Rule,prediction,prediction_2\nsunny,high,true,a,b,c\n"
+    )
+    assert header[3:] == ["Rule", "prediction", "prediction_2", "prediction_3", "rule_2", "probability"]
+
+
+def test_the_probability_of_one_class(weather):
+    assert predicted(weather, "outlook,humidity,windy\nsunny,high,true\n", "--class", "yes")[1][-1] == "0.0"
+
+
+def test_no_rows(weather):
+    assert len(predicted(weather, "outlook,humidity,windy\n")) == 1
+
+
+@pytest.mark.parametrize(
+    ("row", "message"), [("sunny,,", "'humidity' is missing"), ("foggy,high,true", "'foggy'")]
+)
+def test_unknown_error_heeds_only_the_path(weather, row, message):
+    text = "outlook,humidity,windy\novercast,,perhaps\n"
+    assert predicted(weather, text, "--unknown", "error")[1][3] == "yes"
+    result = run("predict", weather, "-", "--unknown", "error", stdin=(text + row).encode())
+    assert (result.status, result.out) == (2, "")
+    assert "Line 3" in result.err and message in result.err
+
+
+def test_a_fault_leaves_the_output_as_it_was(tmp_path):
+    _, path = learned(tmp_path, "x,class\n" + "1,a\n5,b\n" * 3)
+    (output := tmp_path / "out.csv").write_text("earlier")
+    result = run("predict", path, "-", "-o", output, stdin=b"x\n1\n$900\n")
+    assert (result.status, output.read_text()) == (2, "earlier")
+    assert "Line 3" in result.err and "$900" in result.err
+    assert run("predict", path, output, "-o", output).status == 2
+
+
+def test_a_training_file_in_a_local_notation(tmp_path):
+    text = "x;class\n" + "950,5;a\n1.200;b\n" * 3
+    _, path = learned(tmp_path, text)
+    assert [line[:3] for line in predicted(path, text)[1:3]] == [["950,5", "a", "a"], ["1.200", "b", "b"]]
+
+
+def test_labels_do_not_become_formulas(tmp_path):
+    _, path = learned(tmp_path, "x,class\n" + "a,=1+1\nb,-\nc,@SUM(A1)\nd,-ve\n" * 3)
+    assert [line[1] for line in predicted(path, "x\na\nb\nc\nd\n")[1:]] == ["'=1+1", "-", "'@SUM(A1)", "-ve"]
+
+
+def test_parquet_in_and_tabs_out(weather, tmp_path):
+    rows = {"outlook": ["rainy"], "humidity": ["high"], "windy": [True], "tags": [[1, 2]]}
+    pl.DataFrame(rows).write_parquet(tmp_path / "in.parquet")
+    assert run("predict", weather, tmp_path / "in.parquet", "-o", tmp_path / "out.tsv").status == 0
+    assert (tmp_path / "out.tsv").read_text().splitlines()[1].startswith("rainy\thigh\ttrue\t[1, 2]\tno\t")

@@ -1,0 +1,289 @@
+"""A file as people save it gives the clean file's tree, or a message that names the cause."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import random
+import unicodedata
+from datetime import date
+from functools import cache
+
+import pytest
+
+import treecompile
+from tests.data.tables import HEADER, as_text, clean_rows, content, read
+from treecompile.data.sources.records import Parser
+from treecompile.errors import InputError
+
+pytestmark = pytest.mark.usefixtures("any_blocks")
+
+ROWS = clean_rows()
+CLEAN = as_text([HEADER, *ROWS])
+LINES = CLEAN.splitlines(keepends=True)
+
+
+def changed(column, change, **dialect):
+    at = HEADER.index(column)
+    return as_text([HEADER, *([*row[:at], change(row[at]), *row[at + 1 :]] for row in ROWS)], **dialect)
+
+
+def money(marks, pattern="{}", **dialect):
+    swap = str.maketrans({",": marks[0], ".": marks[1]})
+    return changed("income", lambda text: pattern.format(f"{float(text):,.2f}".translate(swap)), **dialect)
+
+
+def dated(pattern):
+    return changed("joined", lambda text: date.fromisoformat(text).strftime(pattern))
+
+
+def inserted(at, *lines):
+    return "".join([*LINES[:at], *lines, *LINES[at:]])
+
+
+SAME = {
+    "semicolons": as_text([HEADER, *ROWS], delimiter=";"),
+    "tabs": as_text([HEADER, *ROWS], delimiter="\t"),
+    "bars": as_text([HEADER, *ROWS], delimiter="|"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "doubled returns": CLEAN.replace("\n", "\r\r\n"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 9).replace("no\n", "no\r", 3),
+    "no final line end": CLEAN.rstrip(),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 with no mark": CLEAN.encode("utf-16-be"),
+    "cp1252": CLEAN.encode("cp1252"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode("cp1252")),
+    "xz": lzma.compress(CLEAN.encode()),
+    "spaces around all": CLEAN.replace(",", " , ").replace("\n", " \n"),
+    "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+    "one decomposed accent": CLEAN.replace("ü", "u\u0308", 1),
+    "no-break spaces": CLEAN.replace(" ", "\xa0", 2),
+    "all quoted": as_text([HEADER, *ROWS], quoting=csv.QUOTE_ALL),
+    "spaces around quotes": as_text([HEADER, *ROWS], quoting=csv.QUOTE_ALL).replace('","', '" , "'),
+    "empty lines": "\n\n" + inserted(20, "\n", "   \n") + "\n\n",
+    "rows of separators": inserted(20, ",,,,,\n") + ",,,,,\n,,\n",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators in the header": CLEAN.replace("\n", ",,\n", 1),
+    "trailing separators in the rows": LINES[0] + "".join(LINES[1:]).replace("\n", ",\n"),
+    "trailing separators in a few rows": CLEAN.replace("yes\n", "yes,\n", 3),
+    "empty first column": "".join("," + line for line in LINES),
+    "sep line": "sep=;\n" + as_text([HEADER, *ROWS], delimiter=";"),
+    "decimal commas": money(("", ","), delimiter=";"),
+    "quoted decimal commas": money(("", ",")),
+    "thousands commas": money(",."),
+    "thousands points": money(".,", delimiter=";"),
+    "thousands spaces": money("\xa0,", delimiter=";"),
+    "thousands apostrophes": money("'."),
+    "dollars": money(",.", "${}"),
+    "euros": money(".,", "{} €", delimiter=";"),
+    "percent signs": money(("", "."), "{}%"),
+    "units": money(("", "."), "{} kg"),
+    "minus signs": changed("income", lambda text: text.replace("-", "−")),
+    "brackets": changed("income", lambda text: f"({text[1:]})" if "-" in text else text),
+    "trailing minus": changed("income", lambda text: f"{text[1:]}-" if "-" in text else text),
+    "exponents": changed("income", lambda text: f"{float(text):.8E}"),
+    "whole numbers with a point": changed("visits", lambda text: text and text + ".0"),
+    "capital booleans": changed("member", str.upper),
+    **{
+        f"{gap} among numbers": changed("visits", lambda text, gap=gap: text or gap)
+        for gap in ("NA", "?", "NULL", "#N/A", "NaN")
+    },
+    **{
+        f"dates as {pattern}": dated(pattern)
+        for pattern in (
+            *(
+                "%d/%m/%Y",
+                "%m/%d/%Y",
+                "%d.%m.%Y",
+                "%d-%m-%Y",
+                "%Y/%m/%d",
+                "%d %b %Y",
+                "%d-%b-%y",
+                "%B %d, %Y",
+            ),
+            *("%m/%d/%y", "%Y年%m月%d日", "%Y-%m-%dT23:30:00-05:00", "%Y-%m-%d 00:00", "%m/%d/%Y 3:04 PM"),
+        )
+    },
+}
+NAMED = {
+    "title": ("Sales, by city\n\n" + CLEAN, "starts on line 3"),
+    "padded title": ("Sales,,,,,\n,,,,,\n" + CLEAN, "'Sales'"),
+    "export details": ("# Exported: 2024-01-31\nSource,shop,,,,\n" + CLEAN, "starts on line 3"),
+    "group names": ("Who,,What,,,\n" + CLEAN, "'Who'"),
+    "units": (inserted(1, ",EUR,-,,,\n"), "Line 2 holds units"),
+    "totals": (CLEAN + "Total,250000.5,230,,,\n\n", "Line 62 holds totals"),
+    "repeated header": (inserted(30, LINES[0]), "repeat the header"),
+    "case of a label": (CLEAN.replace("yes\n", "YES\n", 1), "'YES'"),
+    "period after a label": (CLEAN.replace("yes\n", "yes.\n", 1), "'yes.' as 'yes'"),
+    "case of a category": (CLEAN.replace("Zürich", "zürich", 1), "'zürich' as 'Zürich'"),
+}
+REFUSED = {
+    "empty": ("", "is empty"),
+    "blank": ("\n , \n", "is empty"),
+    "no rows": (LINES[0], "header but no rows"),
+    "no header": ("".join(LINES[1:]), "Line 1 looks like data.*--names"),
+    "no header, all text": ("a,x,no\nb,x,yes\na,y,no\nb,y,no\n", "Line 1 looks like data"),
+    "short row": (inserted(40, "Bern,1.5\n"), "Line 41 has 2 cells, but the header has 6"),
+    "long row": (inserted(40, "Bern,1,5,2,2021-01-01,true,no\n"), "Line 41 has 7 cells"),
+    "short header": (CLEAN.replace("city,", "", 1), "Line 2 has 6 cells, but the header has 5"),
+    "repeated name": (CLEAN.replace("visits", "income ", 1), "'income' is repeated, in columns 2 and 3"),
+    "unnamed target": (CLEAN.replace("bought", "", 1), "has no name.*--target"),
+    "open quote": (inserted(40, '"Bern,1,2,2021-01-01,true,no\n'), "Line 41 opens a quote"),
+    "stray word": (
+        inserted(50, "\n", "Bern,n.a.,2,2021-01-01,true,no\n"),
+        "Line 52: .*'income'.*'n.a.'.*--missing",
+    ),
+    "stray date": (inserted(50, "Bern,1,2,2021-02-30,true,no\n"), "Line 51: .*'joined'.*'2021-02-30'"),
+    "mixed dates": (inserted(50, "Bern,1,2,31/01/2021,true,no\n"), "Line 51: .*'31/01/2021'"),
+    "cut short": (gzip.compress(CLEAN.encode())[:-30], "damaged or cut short"),
+    "json": ('[{"a": 1, "b": 2},\n{"a": 1, "b": 3}]', "JSON"),
+    "binary": (random.Random(0).randbytes(5000), "not a table"),
+    "archive": (b"PK\x03\x04" + bytes(100), "no workbook"),
+    "damaged parquet": (b"PAR1\x15\x04" + bytes(100), "cannot be read"),
+}
+
+
+@cache
+def rules(text):
+    file = io.BytesIO(text.encode() if isinstance(text, str) else text)
+    return [
+        (rule.tests and [t.condition for t in rule.tests], rule.label, rule.counts)
+        for rule in treecompile.learn(file, algorithm="id3").rules
+    ]
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_same_as_clean(name):
+    table = read(SAME[name])
+    assert content(table) == content(read(CLEAN))
+    assert (table.unlabelled, table.left_out) == (0, {})
+    assert rules(SAME[name]) == rules(CLEAN)
+
+
+@pytest.mark.parametrize("name", NAMED)
+def test_same_as_clean_and_named(name):
+    text, notice = NAMED[name]
+    table = read(text)
+    assert content(table) == content(read(CLEAN))
+    assert notice in " ".join(table.notices)
+    assert rules(text) == rules(CLEAN)
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_refused_with_the_cause(name):
+    text, message = REFUSED[name]
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_a_clean_file_needs_no_notice():
+    table = read(CLEAN)
+    assert [column.kind for column in table.columns] == ["category", "number", "number", "date", "boolean"]
+    assert [column.whole for column in table.columns] == [False, False, True, False, False]
+    assert (table.notices, table.classes) == ((), ("no", "yes"))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cities"),
+    [
+        ("gbk", ("北京", "上海", "广州")),
+        ("big5", ("台北", "高雄", "臺中")),
+        ("shift_jis", ("東京", "おおさか", "サッポロ")),
+        ("cp1251", ("Москва", "Казань", "Самара")),
+    ],
+)
+def test_legacy_encodings(encoding, cities):
+    text = as_text([HEADER, *clean_rows(cities=cities)])
+    table = read(text.encode(encoding))
+    assert content(table) == content(read(text))
+    assert "--encoding" in table.notices[0]
+    assert read(text.encode(encoding), encoding=encoding).notices == ()
+
+
+def test_an_encoding_that_shows_late():
+    text = as_text([HEADER, *clean_rows(cities="abc"), *clean_rows()])
+    assert content(read(text.encode("cp1252"))) == content(read(text))
+
+
+def test_a_wrong_or_unknown_encoding():
+    with pytest.raises(InputError, match=r"Line 3 is not utf-8 text.*--encoding"):
+        read("a,b\nx,y\né,z\n".encode("cp1252"), encoding="utf8")
+    with pytest.raises(InputError, match="--encoding takes"):
+        read(CLEAN, encoding="base64")
+
+
+def test_quoted_separators_quotes_and_line_breaks():
+    cities = ("a,b;c", 'say "x"', "two\nlines,\nor three")
+    text = as_text([HEADER, *clean_rows(cities=cities)])
+    assert read(text).columns[0].categories == cities
+    with pytest.raises(InputError, match=f"Line {text.count(chr(10)) + 1}: "):
+        read(text + "a,oops,1,2021-01-01,true,no\n")
+
+
+def test_a_bare_inch_mark_beside_quoted_line_breaks():
+    cities = ('5" pipe', "plain", "two\nlines")
+    text = as_text([HEADER, *clean_rows(300, cities)])
+    assert content(read(text.replace('"5"" pipe"', '5" pipe'))) == content(read(text))
+
+
+def test_names_stand_in_for_a_header():
+    assert content(read("".join(LINES[1:]), names=HEADER)) == content(read(CLEAN))
+    assert content(read(CLEAN, names=HEADER)) == content(read(CLEAN))
+    with pytest.raises(InputError, match="--names gives 2 names, but line 1 has 6"):
+        read(CLEAN, names=["a", "b"])
+
+
+@pytest.mark.parametrize("header", ["2019,2020,class", "0,1,2", "size,2020,class", "#,size,class"])
+def test_headers_that_might_pass_for_data(header):
+    assert len(read(header + "\n" + "1.5,7,1\n2.5,3,0\n" * 5)) == 10
+
+
+def test_totals_with_no_word():
+    table = read("a,b,class\n" + "1.5,7,1\n2.5,3,0\n" * 5 + "20,50,5\n")
+    assert (table.classes, table.notices) == ((0, 1), ("Line 12 holds totals, and is left out.",))
+
+
+def test_a_category_called_total_is_no_totals_row():
+    assert len(read("kind,size,class\n" + "part,7,1\nnone,3,0\n" * 5 + "total,5,1\n")) == 11
+
+
+def test_one_column():
+    table = read("class\nyes\n\nno\nyes\n")
+    assert (table.columns, table.labels.tolist()) == ((), [1, 0, 1])
+
+
+def test_polars_and_the_csv_module_agree():
+    rng, taken = random.Random(0), 0
+    cells = ["a", "b c", "", " ", "1", '"x"', '""', '"a,b"', '"l\nm"', '"l\r\nm"', '"q""r"'] * 6
+    cells += ['5"', ' "p"', '"p" ', '"', "\r", ",", "\n", '"a"b', "\0", 'a""b', '","']
+    for _ in range(700):
+        lines = [
+            ",".join(rng.choices(cells, k=3)) + rng.choice(["\n", "\r\n"]) for _ in range(rng.randint(1, 3))
+        ]
+        block, parser = "".join(lines).encode(), Parser(",", 3, 3, ())
+        if fast := parser.regular(block, 1):
+            slow = parser.irregular(block, 1)
+            assert (fast.frame.rows(), list(fast.places)) == (slow.frame.rows(), list(slow.places)), block
+            assert fast.next_line == slow.next_line
+            taken += 1
+    assert taken > 200
+
+
+def test_damaged_text_gives_a_table_or_a_message():
+    rng, outcomes = random.Random(0), set()
+    for _ in range(150):
+        text = bytearray("".join(LINES[: rng.choice([1, 2, 4, 30])]).encode())
+        for _ in range(rng.randint(1, 6)):
+            at = rng.randrange(len(text) + 1)
+            text[at : at + rng.choice([0, 1, 9])] = rng.choice(
+                [b'"', b",", b";", b"\n", b"\r", b"\0", b"\xff", b"", b"*"]
+            )
+        try:
+            outcomes.add(type(read(bytes(text))).__name__)
+        except InputError:
+            outcomes.add("InputError")
+    assert outcomes == {"Table", "InputError"}

@@ -66,11 +66,20 @@ def test_the_same_rules_typed_another_way(retyped):
     assert parse(retyped(LOANS)) == parse(LOANS)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
 def test_as_notepad_and_word_save_them(tmp_path, encoding):
     path = tmp_path / "loans.rules"
     path.write_bytes(RETYPINGS["curly quotes"](LOANS).replace("\n", "\r\n").encode(encoding))
     assert read_model(path) == parse(LOANS)
+
+
+def test_a_windows_code_page_is_taken_for_punctuation_but_never_guessed_for_letters(tmp_path):
+    path, text = tmp_path / "loans.rules", LOANS.replace("café", "cook")
+    path.write_bytes(RETYPINGS["curly quotes"](text).encode("cp1252"))
+    assert read_model(path) == parse(text)
+    path.write_bytes("# Policy\nIF country = España THEN a ELSE b".encode("cp1252"))
+    with pytest.raises(InputError, match=r"Line 2 .* UTF-8"):
+        read_model(path)
 
 
 def test_a_file_that_says_nothing_of_gaps_gets_a_stated_treatment(caplog):
@@ -275,6 +284,7 @@ def check_refusal(message, tests, block):
         ("IF x = missing THEN a ELSE b\ncolumn x: category (missing, p)", ["quotes"]),
         ("IF x < p THEN a ELSE b\ncolumn x: category (p)", ["no order"]),
         ('IF x = "" THEN a ELSE b', ["is missing"]),
+        ("IF x < 1 THEN a\0 ELSE b", ["column 16", "\\x00"]),
         ("# nothing\n", ["no rule"]),
         ("WHEN the future comes\n[treecompile rules, version 2]", ["version 2", "newer"]),
     ],
@@ -287,5 +297,5 @@ def test_refusals_name_the_place_and_the_cause(text, parts):
 def test_a_syntax_error_points_at_its_place_and_shows_no_controls():
     assert refusal("IF x < 1 THEN a\nIF 名 ? \x1b[2J").split("\n")[1:] == [
         "    IF 名 ? \\x1b[2J",
-        " " * 16 + "^",
+        " " * 12 + "^",
     ]

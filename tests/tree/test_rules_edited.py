@@ -113,9 +113,10 @@ def test_counting_again_keeps_the_class_weights():
         assert after.probabilities == pytest.approx(before.probabilities)
 
 
-def test_counting_again_takes_in_new_classes():
-    model = treecompile.Model(parse("IF x < 1 THEN y = 0 ELSE y = 1"))
-    tree = model.recount([{"x": 0, "y": "0"}, {"x": 2, "y": "maybe"}]).tree
+@pytest.mark.parametrize(("low", "high"), [("0", "1"), ("no", "yes")])
+def test_counting_again_takes_in_new_classes(low, high):
+    model = treecompile.Model(parse(f"IF x < 1 THEN y = {low} ELSE y = {high}"))
+    tree = model.recount([{"x": 0, "y": low}, {"x": 2, "y": "maybe"}]).tree
     assert [rule.counts for rule in tree.rules] == [(1, 0, 0), (0, 0, 1)]
     assert parse(rules_text(tree)).rules == saved.loads(saved.dumps(tree)).rules == tree.rules
 

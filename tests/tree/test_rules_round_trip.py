@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+import treecompile
 from tests.model_cases import leaf_count, mixed_tree, random_rows, rules_text
 from tests.random_trees import chain, random_tree, with_random_rules
 from treecompile.tree import Among, Branch, Column, Cut, Kind, Range, Split, saved
@@ -107,6 +108,17 @@ def test_weights_with_and_without_counts(counts, weights):
     assert_same_model(
         replace(tree, rules=(replace(tree.rules[0], counts=counts, weights=weights), tree.rules[1]))
     )
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [[True, False], [True, True], ["yes", "yes"], ["Yes", "No"], [0, 1], [10, 9], ["007", "7"], ["NA", "EU"]],
+)
+def test_learned_labels_of_every_type(labels):
+    rows = [{"x": x, "y": labels[x % 20 < 10]} for x in range(20)]
+    tree = treecompile.learn(rows, algorithm="id3").tree
+    assert saved.loads(saved.dumps(tree)) == tree
+    assert_same_model(tree)
 
 
 def test_labels_that_look_like_another_type_stay_text():

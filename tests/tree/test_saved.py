@@ -135,7 +135,9 @@ def test_written_rules_must_say_what_the_nodes_do(change, cause):
         loads(json.dumps(fields))
 
 
-@pytest.mark.parametrize("content", [b"", b"{", b"[]", b"\x80\x04\x95\0\0\0", b"\xff\xfe\0", None])
+@pytest.mark.parametrize(
+    "content", [b"", b"{", b"[]", b"\x80\x04\x95\0\0\0", b"\xff\xfe\0", b"{\\rtf1", None]
+)
 @pytest.mark.parametrize("name", ["model.json", "model.rules"])
 def test_the_command_names_a_bad_file_and_writes_nothing(tmp_path, name, content):
     if content is not None:

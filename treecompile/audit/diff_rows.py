@@ -38,8 +38,10 @@ def tally_regions(
 def _marked(tree: Tree, data: object, options: ReadOptions) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Each row's leaf, and whether the tree gets it right."""
     target = replace(tree.target, name=options.target or tree.target.name)
+    # A column that the rules test holds no labels, even if the outcome has its name.
+    labels = [target] * all(column.name != target.name for column in tree.columns)
     try:
-        values, rows = read_values(data, (*tree.columns, target), options)
+        values, rows = read_values(data, (*tree.columns, *labels), options)
     except InputError:
         if options.target:
             raise
@@ -49,7 +51,7 @@ def _marked(tree: Tree, data: object, options: ReadOptions) -> tuple[NDArray[np.
         tree, nodes=tuple(Leaf(i) if isinstance(node, Leaf) else node for i, node in enumerate(tree.nodes))
     )
     leaves = route(by_leaf, values, rows).astype(np.int64)
-    if target.name not in values:
+    if not labels or target.name not in values:
         return leaves, np.full(rows, _UNLABELLED)
     codes = {label: code for code, label in enumerate(tree.classes)}
     predicted = np.array(

@@ -10,7 +10,7 @@ from treecompile.audit.evaluate import count_rules
 from treecompile.data.table import Table
 from treecompile.learners.settings import Settings
 from treecompile.learners.weights import class_factors
-from treecompile.tree import Column, Label, Tree
+from treecompile.tree import Column, Kind, Label, Tree
 from treecompile.tree.routing import with_counts
 
 
@@ -31,5 +31,6 @@ def recounted(
         classes = target.categories
     labels = dict(zip(tree.classes, classes, strict=False))
     rules = tuple(replace(rule, label=labels[rule.label]) for rule in tree.rules)
-    target = replace(target, name=tree.target.name)
+    kind = target.kind if len(classes) == len(tree.classes) else Kind.CATEGORY
+    target = replace(target, name=tree.target.name, kind=kind)
     return with_counts(replace(tree, target=target, classes=classes, rules=rules), counts, weights)

@@ -1,6 +1,6 @@
 """One column as two models read it, so that their tests on it can be laid over each other."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -36,7 +36,7 @@ def _readings(sides: Iterable[Column], raw: object) -> _Readings:
 
 
 class SharedColumn:
-    def __init__(self, old: Column, new: Column, conditions: Iterable[Condition]) -> None:
+    def __init__(self, old: Column, new: Column, conditions: Sequence[Condition]) -> None:
         if old.kind is not new.kind:
             raise InputError(
                 f"The models cannot be compared: {old.name!r} is a {old.kind} in the old one and a "
@@ -59,7 +59,7 @@ class SharedColumn:
             self.axis = Axis(self.column, [*conditions, *map(self._point, self._points[0] | self._points[1])])
         else:
             self.column = self._shared = _shared_categories(old, new)
-            self.axis = Axis(self.column, [Among(frozenset(self.column.categories))])
+            self.axis = Axis(self.column, [Among(frozenset(self.column.categories))], len(conditions))
 
     def mask(self, side: int, condition: Condition) -> int:
         """Where a condition of the old model (side 0) or of the new one (1) holds."""

@@ -1,5 +1,10 @@
 """`treecompile diff`."""
 
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -34,5 +39,19 @@ def command(
     if reading.weight:
         raise InputError("diff counts rows, so it takes no --weight.")
     out.check(output, [old, new, data])
-    result = diff(treecompile.load(old).tree, treecompile.load(new).tree, data, reading)
+    trees = treecompile.load(old).tree, treecompile.load(new).tree
+    with _readable_twice(data) as table:
+        result = diff(*trees, table, reading)
     out.write(f"{result}\n", output, [old, new, data])
+
+
+@contextmanager
+def _readable_twice(data: str | None) -> Iterator[str | None]:
+    """Each model reads the table by its own columns, and a pipe gives its bytes only once."""
+    if data is None or not Path(data).is_fifo():
+        yield data
+        return
+    with tempfile.NamedTemporaryFile() as copy, open(data, "rb") as pipe:
+        shutil.copyfileobj(pipe, copy)
+        copy.flush()
+        yield copy.name

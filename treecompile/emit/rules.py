@@ -4,7 +4,7 @@ from treecompile.emit.jinja import render
 from treecompile.emit.options import Options
 from treecompile.tree import Scope, Tree
 from treecompile.tree.limits import warn_if_unopenable
-from treecompile.tree.rulefile.block import WIDTH, block_lines
+from treecompile.tree.rulefile.block_writing import WIDTH, block_lines
 from treecompile.tree.wording import Wording, support
 
 

@@ -141,7 +141,7 @@ class _Assembly:
             column, parts = min(cuts, key=lambda cut: sum(len(part.rules) for part in cut[1]))
         axis = self.axes[column]
         if axis.column.kind.is_ordered:
-            return column, _covering_spans(axis, parts)
+            return column, _covering_spans(axis, region[column], parts)
         return column, _covering_lists(axis, region[column], parts)
 
     def _clean_parts(self, column: int, within: int, live: list[int]) -> list[_Part]:
@@ -197,7 +197,7 @@ class _Assembly:
         check_limit(self.steps, MAX_STEPS, "steps from its rules to a tree")
 
 
-def _covering_spans(axis: Axis, parts: list[_Part]) -> list[_Part]:
+def _covering_spans(axis: Axis, within: int, parts: list[_Part]) -> list[_Part]:
     """The parts in ascending order, widened until they adjoin."""
     spans = sorted((part for part in parts if part.mask & axis.values), key=lambda p: p.mask & axis.values)
     if len(spans) > _MAX_SPANS:
@@ -213,6 +213,8 @@ def _covering_spans(axis: Axis, parts: list[_Part]) -> list[_Part]:
         start = end
     covering = spans + [part for part in parts if part.mask == axis.missing]
     if not any(part.mask & axis.missing for part in covering):
+        if within & axis.missing and axis.column.stand_in is None:
+            return [*covering, _Part(axis.missing, [])]
         next((part for part in spans if _holds_stand_in(axis, part.mask)), spans[-1]).mask |= axis.missing
     return covering
 

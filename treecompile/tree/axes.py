@@ -20,7 +20,7 @@ class Axis:
     others; the highest bit is the missing value. No piece is empty.
     """
 
-    def __init__(self, column: Column, conditions: Iterable[Condition]) -> None:
+    def __init__(self, column: Column, conditions: Iterable[Condition], further_masks: int = 0) -> None:
         self.column = column
         distinct = [condition for condition in dict.fromkeys(conditions) if condition.has_values]
         # `<= 2.9999999999999996` and `< 3` are one place.
@@ -38,7 +38,7 @@ class Axis:
         )
         self._listed_index = {text: i for i, text in enumerate(self._listed)}
         self._size = len(places) + len(self._listed) + 1
-        if self._size * len(distinct) > _MAX_BITS:
+        if self._size * (len(distinct) + further_masks) > _MAX_BITS:
             raise InputError(f"The model is too large: it has too many different tests on {column.name!r}.")
         self.missing = 1 << self._size
         self.values = self.missing - 1

@@ -105,6 +105,8 @@ def check_written_rules(tree: Tree) -> None:
         expected = assemble(tree.rules)
     except Conflict:
         raise Flaw("the rules' tests leave a gap or overlap") from None
+    if expected == tree.nodes:
+        return
     columns = {column.name: column for column in tree.columns}
     axes = {
         name: Axis(columns[name], found) for name, found in split_conditions(tree.nodes, expected).items()

@@ -1,12 +1,15 @@
 """Open a saved model or a rules file."""
 
-import json
+import re
 from pathlib import Path
 
+from treecompile.encoding import detect
 from treecompile.errors import InputError
 from treecompile.tree.limits import MAX_FILE_BYTES, check_limit
 from treecompile.tree.nodes import Tree
 from treecompile.tree.wording import printable
+
+_BEYOND_PUNCTUATION = re.compile(rb"[^\0-\x7f\x84\x85\x91-\x97\xa0]")
 
 
 def read_model(path: str | Path) -> Tree:
@@ -15,6 +18,8 @@ def read_model(path: str | Path) -> Tree:
         with open(path, "rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
         check_limit(len(content), MAX_FILE_BYTES, "bytes")
+        if content.startswith((b"PK\3\4", b"{\\rtf", b"\xd0\xcf\x11\xe0")):
+            raise InputError("This is a word processor's document or an archive. Save it as plain text.")
         return parse_model(decoded(content), is_json=Path(path).suffix.lower() == ".json")
     except OSError as error:
         raise InputError(f"Cannot read the model {printable(str(path))}: {error.strerror}.") from None
@@ -31,7 +36,17 @@ def parse_model(text: str, is_json: bool = False) -> Tree:
 
 
 def decoded(content: bytes) -> str:
+    """Unicode, or ASCII with the punctuation that Word adds, which all Windows code pages write alike.
+
+    A few words are too little to guess an older encoding by, and a value that is misread matches no row.
+    """
+    encoding = detect(content)
+    if not encoding.startswith("utf"):
+        if letter := _BEYOND_PUNCTUATION.search(content):
+            line = content.count(b"\n", 0, letter.start()) + 1
+            raise InputError(f"Line {line} has a letter whose encoding is unclear. Save the file in UTF-8.")
+        encoding = "cp1252"
     try:
-        return content.decode(json.detect_encoding(content))
+        return content.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError:
-        raise InputError("This is not Unicode text. Save it as plain text in UTF-8.") from None
+        raise InputError("This is not text. Save it as plain text in UTF-8.") from None

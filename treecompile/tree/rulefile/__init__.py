@@ -1,5 +1,14 @@
-"""The rules file: a whole model as text that people read, edit and write. See docs/rules.md."""
+"""The rules file: a whole model as text that people read, edit and write. See docs/rules.md.
 
-from treecompile.tree.rulefile.meaning import parse
+`scanner`, `clauses`, `block` and `statements` read its syntax. `columns`, `reading` and `outcomes`
+give the words their meaning, and `meaning` has `tree.assemble` make the tree.
+"""
 
-__all__ = ["parse"]
+from treecompile.tree.nodes import Tree
+
+
+def parse(text: str) -> Tree:
+    """The tree that decides these rules. Anything short of one answer for every row is an InputError."""
+    from treecompile.tree.rulefile.meaning import tree_of
+
+    return tree_of(text)

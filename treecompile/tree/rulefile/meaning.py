@@ -19,8 +19,7 @@ from treecompile.tree.wording import enumerated, name_text, value_text
 log = logging.getLogger(__name__)
 
 
-def parse(text: str) -> Tree:
-    """The tree that decides these rules. Anything short of one answer for every row is an InputError."""
+def tree_of(text: str) -> Tree:
     check_limit(len(text), MAX_FILE_BYTES, "characters")
     scanner = Scanner(text)
     statements = read_statements(scanner)

@@ -23,7 +23,7 @@ _DOUBLE_QUOTED = re.compile(
 )
 _SINGLE_QUOTED = re.compile(r"['‘’‚]((?:[^'‘’\n]|['‘’](?=\w))*+)['‘’]")
 _ESCAPE = re.compile(rf"\\u\{{([0-9A-Fa-f]{{1,6}})\}}|[{DOUBLE_QUOTES}]{{2}}|(?<![ \t])[ \t]*+\n\s*+")
-_LETTER = rf"[^\s(),;:.=<>!≤≥≠\[\]{{}}{DOUBLE_QUOTES}]"
+_LETTER = rf"[^\s\x00-\x1f\x7f-\x9f(),;:.=<>!≤≥≠\[\]{{}}{DOUBLE_QUOTES}]"
 BARE_WORD = rf"(?u:(?!['‘’‚#]|//|--\s)(?:{_LETTER}|!(?!=)|[.:](?=\w))++)"
 
 
@@ -128,7 +128,7 @@ class Scanner:
     def unexpected(self, what: str, hint: str = "") -> InputError:
         if self.done:
             return self.error(f"Expected {what}, but the text ends.", self.end)
-        found = self.text[self.at : self.at + 24].split()[0]
+        found = self.text[self.at : self.at + 24].split(maxsplit=1)[0]
         return self.error(f"Expected {what}, not {found!r}. {hint}".rstrip())
 
     def error(self, message: str, at: int | None = None) -> InputError:

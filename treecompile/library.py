@@ -53,7 +53,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     """Open a saved `.json` model or a `.rules` file. Neither can run code."""
     from treecompile.tree.files import read_model
 
-    return Model(read_model(path), Origin(os.fspath(path), is_model=True))
+    return Model(read_model(os.fspath(path)), Origin(os.fspath(path), is_model=True))
 
 
 def evaluate(source: object, *, folds: int = 10, **keywords: Unpack[Learning]) -> "CrossValidation":

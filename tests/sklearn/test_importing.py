@@ -152,7 +152,6 @@ def test_an_imported_model_saves_and_loads(tmp_path, extension, class_weight):
 
 
 def test_an_encoder_that_refuses_unknown_values_gives_short_lists():
-    colours = ["red", "Red", "it's", "café", "NA", "rare"]
     frame = pd.DataFrame({"colour": [*"abcde", *"aaaaaa"], "flag": [True, False] * 5 + [True]})
     labels = (frame["colour"] == "a") & frame["flag"]
     model = from_sklearn(make_pipeline(OneHotEncoder(), DecisionTreeClassifier()).fit(frame, labels))

@@ -87,8 +87,8 @@ def command(
 def _refuse_learning(context: typer.Context, data: str | None) -> None:
     for group in (Learning, ColumnChoice):
         refuse(context, group, "SOURCE is a model, so nothing is learned. To learn again, give the table.")
-    for group in () if data else (Reading, Database):
-        refuse(context, group, "SOURCE is a model, and no table is read without --data.")
+    for unread in () if data else (Reading, Database):
+        refuse(context, unread, "SOURCE is a model, and no table is read without --data.")
 
 
 def _show_in_colour(model: Model) -> None:

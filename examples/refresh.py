@@ -1,0 +1,34 @@
+"""Write the generated files of this folder again: python examples/refresh.py"""
+
+import runpy
+from collections.abc import Iterator
+from pathlib import Path
+
+import treecompile
+from treecompile.emit import TARGETS
+
+FOLDER = Path(__file__).parent
+TEXTBOOK = ("buys_computer", "loans", "loans_banded", "weather")
+MAIN_TARGETS = ("rules", "python", "sql", "json")
+
+
+def generated() -> Iterator[tuple[Path, str]]:
+    """Each file, with the text that it should hold."""
+    yield FOLDER / "churn.csv", runpy.run_path(str(FOLDER / "make_churn.py"))["table"]()
+    for name in (*TEXTBOOK, "churn"):
+        model = treecompile.learn(FOLDER / f"{name}.csv")
+        targets = (
+            [*MAIN_TARGETS, "svg"] if name in TEXTBOOK else [t for t in TARGETS if TARGETS[t].extensions]
+        )
+        for target in targets:
+            stem, keywords = (name.title(), {"name": name.title()}) if target == "java" else (name, {})
+            yield (
+                FOLDER / "outputs" / (stem + TARGETS[target].extensions[0]),
+                model.compile(target, **keywords),
+            )
+
+
+if __name__ == "__main__":
+    (FOLDER / "outputs").mkdir(exist_ok=True)
+    for path, text in generated():
+        path.write_bytes(text.encode())

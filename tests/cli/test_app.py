@@ -1,0 +1,206 @@
+"""The command's habits. Those that concern the process itself run in one of their own."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+import treecompile
+from tests.command import run
+from tests.random_trees import random_tree
+from treecompile.cli.app import COMMANDS
+
+WEATHER = "examples/weather.csv"
+COMMAND = [sys.executable, "-m", "treecompile"]
+posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and terminals")
+
+
+def imports_of(*arguments):
+    process = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments], capture_output=True, check=True
+    )
+    return {line.rpartition("|")[2].strip() for line in process.stderr.decode().splitlines()}
+
+
+def on_terminal(program, **environment):
+    """What a program shows on a terminal."""
+    import pty
+
+    ours, theirs = pty.openpty()
+    environment = {"PATH": os.environ["PATH"], "TERM": "xterm-256color", **environment}
+    shown = b""
+    with subprocess.Popen(program, stdout=theirs, stderr=theirs, env=environment):
+        os.close(theirs)
+        with open(ours, "rb", buffering=0) as screen, suppress(OSError):
+            while chunk := screen.read(4096):
+                shown += chunk
+    return shown.decode()
+
+
+def with_slow_predict(body):
+    """The command line, with `predict` replaced by work that takes as long as a test needs."""
+    return [sys.executable, "-c", f"""
+import sys, time
+from treecompile import progress
+from treecompile.cli import main, output as out, predict
+from treecompile.cli.options import Output
+
+def command(output: Output = None):
+    {body}
+
+predict.command = command
+main()
+""", "predict"]  # fmt: skip
+
+
+def test_version():
+    assert run("--version") == (0, f"treecompile {treecompile.__version__}\n", "")
+
+
+@pytest.mark.parametrize("arguments", [[], ["-h"], ["--help"]])
+def test_the_first_help_shows_options_and_commands(arguments):
+    status, out, _ = run(*arguments)
+    assert status == 0
+    assert all(word in out for word in ["SOURCE", "--to", "--max-rules", "--version", *COMMANDS])
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_help_has_an_example(name):
+    status, out, _ = run(name, "--help")
+    assert status == 0
+    assert "Example" in out and "--quiet" in out
+
+
+def test_help_imports_no_table_library():
+    imported = imports_of("--help")
+    assert "typer" in imported
+    assert not imported & {"polars", "numpy", "numba", "duckdb", "pandas", "pyarrow", "jinja2"}
+
+
+def test_a_small_table_imports_only_what_it_needs():
+    imported = imports_of(
+        WEATHER, "--to", "python", "--max-depth", "3", "--ignore", "windy", "-o", os.devnull
+    )
+    assert "jinja2" in imported
+    assert not imported & {"rich", "pydantic", "numba", "duckdb", "pandas", "pyarrow", "sklearn", "scipy"}
+
+
+def test_the_core_needs_no_extra(tmp_path):
+    program = f"""
+import sys
+sys.modules.update(dict.fromkeys(["pandas", "pyarrow", "sklearn", "scipy", "psycopg", "pymysql", "pyspark"]))
+import polars, treecompile
+polars.read_csv("examples/churn.csv").write_parquet(parquet := {str(tmp_path / "churn.parquet")!r})
+for source in ["examples/churn.csv", parquet, polars.read_csv("examples/churn.csv")]:
+    model = treecompile.learn(source, max_rules=3)
+    assert len(model.predict(source)) == 2000 and model.evaluate(source).accuracy > 0.7
+model.compile("html")
+model.compile("sql", check=True)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_mistyped_command_or_option_suggests_the_nearest():
+    for arguments, wanted in (
+        (["predcit", "a", "b"], "'predict'"),
+        ([WEATHER, "--max-rule", "2"], "--max-rules"),
+    ):
+        status, out, err = run(*arguments)
+        assert (status, out) == (2, "")
+        assert wanted in err
+
+
+def test_options_may_come_first():
+    assert run("--to", "sql", "-q", WEATHER) == run("-q", "compile", WEATHER, "--to", "sql")
+
+
+def test_quiet_leaves_only_errors():
+    assert run("examples/churn.csv").err
+    assert run("examples/churn.csv", "--quiet").err == ""
+    assert "absent.csv" in run("absent.csv", "--quiet").err
+
+
+def test_a_usage_error_hides_passwords():
+    url = "postgresql://ann:hunter2@localhost/bank"
+    for arguments in ([WEATHER, url], [WEATHER, f"--max-depth={url}"], ["explain", url]):
+        status, _, err = run(*arguments)
+        assert status == 2
+        assert "hunter2" not in err
+
+
+@pytest.mark.parametrize(
+    "typed, offered",
+    [
+        ("pre", "predict"),
+        ("a.csv --max-r", "--max-rules"),
+        ("a.csv --to py", "python"),
+        ("splits a.csv --algorithm ca", "cart"),
+    ],
+)
+def test_the_shell_completes(monkeypatch, typed, offered):
+    monkeypatch.setenv("_TREECOMPILE_COMPLETE", "complete_bash")
+    monkeypatch.setenv("COMP_WORDS", f"treecompile {typed}")
+    monkeypatch.setenv("COMP_CWORD", str(len(typed.split())))
+    assert run().out.split() == [offered]
+
+
+def test_output_is_utf8_in_any_locale(tmp_path):
+    (tmp_path / "menu.csv").write_text("菜,好\n" + "café,是\n茶,否\n" * 5, "utf-8")
+    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    process = subprocess.run(
+        [*COMMAND, tmp_path / "menu.csv"], capture_output=True, env=ascii_only, check=True
+    )
+    assert "café" in process.stdout.decode() and "菜" in process.stderr.decode()
+
+
+@posix
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_ends_it_quietly(tmp_path, unbuffered):
+    treecompile.Model(random_tree(0, leaves=1000)).save(tmp_path / "large.json")
+    environment = {**os.environ, "PYTHONUNBUFFERED": unbuffered}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, tmp_path / "large.json"], env=environment, **pipes) as process:
+        process.stdout.read(1)
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 141
+
+
+@posix
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_leaves_the_old_file_and_no_other(tmp_path, stop):
+    (tmp_path / "scores.csv").write_text("old")
+    body = "with out.stream(output) as file: file.write(b'new'); print(flush=True); time.sleep(60)"
+    program = [*with_slow_predict(body), "-o", tmp_path / "scores.csv"]
+    with subprocess.Popen(
+        program,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+    ) as process:
+        process.stdout.readline()
+        process.send_signal(stop)
+        assert process.stderr.read() == b""
+    assert process.returncode in (-stop, 128 + stop)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"scores.csv": "old"}
+
+
+@posix
+def test_long_work_shows_a_bar_only_on_a_terminal():
+    program = with_slow_predict("with progress.task('Counting', 4) as advance: advance(1); time.sleep(0.8)")
+    shown = on_terminal(program)
+    assert "Counting" in shown and "25%" in shown
+    assert on_terminal([*program, "--quiet"]) == ""
+    assert subprocess.run(program, capture_output=True).stderr == b""
+
+
+@posix
+@pytest.mark.parametrize("arguments", [[WEATHER, "--to", "text"], ["--help"]])
+def test_no_color_is_heeded(arguments):
+    colour = re.compile(r"\x1b\[(\d+;)*[349]\d[;m]")
+    assert colour.search(on_terminal([*COMMAND, *arguments]))
+    assert not colour.search(on_terminal([*COMMAND, *arguments], NO_COLOR="1"))

@@ -109,6 +109,16 @@ def test_missing_categories_go_with_the_other_unnamed_values(caplog):
     assert "IF (c != red or missing) THEN" in rules_text(parse(text))
 
 
+def test_a_column_that_is_excluded_here_and_listed_in_full_there():
+    text = """
+        IF x < 1 AND h = high THEN a
+        IF x < 1 AND h = normal THEN b
+        IF x >= 1 AND h = high THEN c
+        IF x >= 1 AND h != high THEN d
+    """
+    assert labels(text, *({"x": x, "h": h} for x in (0, 1) for h in (None, "low"))) == ["b", "b", "d", "d"]
+
+
 def test_a_missing_value_does_not_set_off_an_override():
     text = WEATHER + "OVERRIDE IF age < 18 THEN play = no"
     assert labels(text, *({"outlook": "overcast", "age": age} for age in (17, 18, None))) == [

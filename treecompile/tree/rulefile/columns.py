@@ -105,8 +105,11 @@ class ColumnReadings:
         forgotten = "missing" not in notes and bool(signs) and not signs & {MISSING, PRESENT}
         # One category alone is no choice among several: its rule leaves a real gap.
         closed = IN in signs and NOT_IN not in signs and len(column.categories) > 1
-        if forgotten and NOT_IN in signs and not stand_ins:
-            return replace(literal, missing_is_unseen=True)
+        if forgotten and NOT_IN in signs and not (stand_ins or column.kind.is_ordered):
+            spare = None if "unseen" in notes else _never_excluded(literal, clauses, set(covering))
+            if spare is None:
+                return replace(literal, missing_is_unseen=True)
+            stand_ins, closed = {spare}, True
         missing = bool(notes["missing"].stand_in) if "missing" in notes else forgotten
         unseen = bool(notes["unseen"].stand_in) if "unseen" in notes else closed
         unseen = unseen and not column.kind.is_ordered
@@ -121,3 +124,20 @@ class ColumnReadings:
         if stand_in is None:
             return literal
         return Reading(self._scanner, replace(column, stand_in=stand_in), StandIn(missing, unseen))
+
+
+def _never_excluded(literal: Reading, clauses: list[Clause], covering: set[Clause]) -> str | None:
+    """A category that passes every `!=` and `not in`, as an unseen value does, and sets off no override.
+
+    Where it is tested for, no such test is there to take unseen values, so they may as well follow it.
+    """
+    named: list[str] = []
+    ruled_out: set[str] = set()
+    for clause in clauses:
+        for term in all_terms([clause]):
+            values = map(literal.category, term.values)
+            if term.sign == IN and clause in covering:
+                named.extend(values)
+            else:
+                ruled_out.update(values)
+    return next((value for value in named if value not in ruled_out), None)

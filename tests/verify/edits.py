@@ -73,6 +73,10 @@ def changes(tree, target, kind, rng):
                     rf"(?<!THEN )(?<!ELSE )(?<!return )(?<=[ ({{]){re.escape(literal(target, old))}(?![\w.-])"
                 )
                 yield pattern, literal(target, new)
+                yield (
+                    rf"(?<=[({{]){re.escape(literal(target, old))}(?=, )",
+                    f"{literal(target, new)}, {literal(target, old)}",
+                )
     elif target == "python":
         yield from [(r"\w+ is MISSING or ", ""), (', ""', ""), (", None", ""), (r"(?<=in \{)", '"", ')]
         yield r"if (\w+) (?=[<>])", lambda found: f"if {found[1]} is MISSING or {found[1]} "
@@ -132,7 +136,10 @@ def grid(tree, texts):
                 "",
                 *sorted(numbers | {0.5} if column.kind is Kind.NUMBER else days | {"2020-01-01"}),
             ]
-        return [None, "", "other", *column.vocabulary, *column.markers]
+        near = {
+            text for known in column.categories for text in (known.swapcase(), f"{known}x") if text in texts
+        }
+        return [None, "", "other", *column.vocabulary, *column.markers, *sorted(near)]
 
     names = [column.name for column in tree.columns]
     return [dict(zip(names, cells, strict=True)) for cells in product(*map(values, tree.columns))]

@@ -90,14 +90,27 @@ def test_a_disagreement_shows_the_row_both_answers_and_the_rule(model, deploy):
     assert re.search(r"row +\{'.*\n +tree +'yes'\n +artifact +'no' in Python.*\n +rule \d+ +IF ", result.out)
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("a.py", '{"one year", ', '{"one year", "lifetime", '),
+        ("a.sql", "('one year', ", "('one year', 'owner''s', "),
+        ("a.py", '    """\n', '    """\n    if row.get("monthly_fee") == 1234.5:\n        return "vip"\n'),
+        ("a.sql", "CASE\n", "CASE\n  WHEN CAST(joined AS TEXT) = '2031-05-06' THEN 'vip'\n"),
+    ],
+)
+def test_a_value_that_only_the_copy_knows_is_tried(model, deploy, name, old, new):
+    result = run("verify", model, deploy(name, edit=lambda text: text.replace(old, new, 1)))
+    assert "DISAGREES" in result.out
+
+
 def test_an_edit_that_only_the_data_shows(model, deploy, tmp_path):
-    fee = "77.123"
     data = tmp_path / "today.csv"
-    data.write_text(re.sub(r",\d+\.\d+,", f",{fee},", CHURN.read_text(), count=1))
-    extra = f"""
+    data.write_text(re.sub(r",\d+\.\d+,", ",77.123,", CHURN.read_text(), count=1))
+    extra = """
 right = classify
 def classify(row):
-    return "odd" if {fee!r} in map(str, row.values()) else right(row)
+    return "odd" if str(77123 / 1000) in row.values() else right(row)
 """
     path = deploy("a.py", edit=lambda text: text + extra)
     assert run("verify", model, path).status == 0
@@ -163,7 +176,7 @@ def test_check_while_compiling():
         (["--script", "--db", "sqlite://"], "Leave out"),
         (["--to", "rules", "--returns", "rule"], "does not apply"),
         (["--sheet", "x"], "no --data"),
-        (["--data", CHURN.with_name("weather.csv")], "no column"),
+        (["--data", CHURN.with_name("weather.csv")], "support_calls"),
     ],
 )
 def test_bad_usage(model, arguments, complaint):

@@ -1,6 +1,5 @@
 """How a program reads each column and tests its value, and which helpers and constants that takes."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -40,7 +39,6 @@ class Comparisons:
         if not strict and any(map(_tells_missing_from_unseen_booleans, splits)):
             self.needs.add("unseen booleans")
         self._constants: dict[tuple[str, ...], Constant] = {}
-        self._constants_of: Counter[str] = Counter()
         # Under --unknown error, the test that a category is missing or unseen. Helpers check other kinds.
         self.unknown = {
             c.name: self._among(c, [text for text, value in c.readings.items() if value is not None], True)
@@ -119,9 +117,7 @@ class Comparisons:
 
     def _constant(self, column: Column, texts: tuple[str, ...]) -> Constant:
         if texts not in self._constants:
-            stem = self.readers[column.name].variable.upper()
-            self._constants_of[stem] += 1
-            name = f"{stem}_{self._constants_of[stem]}"
+            name = f"{self.readers[column.name].variable.upper()}_SET_{len(self._constants) + 1}"
             self._constants[texts] = Constant(name, tuple(map(self._language.text, texts)))
         return self._constants[texts]
 

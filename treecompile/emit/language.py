@@ -103,7 +103,7 @@ class Language(ABC):
         name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", name[:60])
         name = unicodedata.normalize("NFKD" if self.ascii_names else "NFKC", name).lower()
         letters = (char if self._is_letter(char) else " " for char in name if not unicodedata.combining(char))
-        return "".join(letters).split()
+        return unicodedata.normalize("NFKC", "".join(letters)).split()  # as Python does with a name
 
     def _is_letter(self, char: str) -> bool:
         if char.isascii() or self.ascii_names:

@@ -15,6 +15,7 @@ from treecompile.emit.stamp import stamped_options
 from treecompile.errors import InputError, suggestion
 from treecompile.tree import Rule, Tree
 from treecompile.verify.cases import Broken, Failed, Row, Run, expected_rules
+from treecompile.verify.literals import Additions
 from treecompile.verify.probes import probe_rows, without_a_column
 from treecompile.verify.verdict import Disagreement, Verdict
 
@@ -46,7 +47,7 @@ def verify(
     Options left at their defaults are taken from the text's own header.
     """
     options = _settled(target, options or Options(), text, url)
-    text = compile_tree(tree, target, options) if text is None else text
+    text, probes = _text_and_probes(tree, target, options, text)
     verdict = Verdict(tree, options, name or target)
     runner = import_module(f"{__package__}.{EXECUTABLE[target]}")
     # A runner may name rows that the tree answers, but that its engine may refuse.
@@ -54,11 +55,11 @@ def verify(
     extra = {"url": url} if url is not None else {}
     try:
         with progress.task("Verifying", None) as advance:
-            for batch, probes in _batches(tree, _probes(tree, target, options), rows):
-                first = verdict.data_rows + 1 - probes
+            for batch, lead in _batches(tree, probes, rows):
+                first = verdict.data_rows + 1 - lead
                 for run in runner.run(tree, text, batch, options, **extra):
                     _compare(run, verdict, first if len(run.rows) == len(batch) else None, may_fail)
-                _count_data(batch[probes:], verdict)
+                _count_data(batch[lead:], verdict)
                 advance(len(batch))
     except Broken as error:
         verdict.problem = str(error)
@@ -76,8 +77,8 @@ def script(
     from treecompile.verify.sql import acceptance_script
 
     options = _settled("sql", options or Options(), text, None)
-    text = compile_tree(tree, "sql", options) if text is None else text
-    batches = _batches(tree, _probes(tree, "sql", options), rows)
+    text, probes = _text_and_probes(tree, "sql", options, text)
+    batches = _batches(tree, probes, rows)
     return acceptance_script(tree, text, [row for batch, _ in batches for row in batch], options)
 
 
@@ -115,10 +116,14 @@ def _other_returns(verdict: Verdict) -> Options | None:
     return None
 
 
-def _probes(tree: Tree, target: str, options: Options) -> list[Row]:
-    probes = probe_rows(tree, options)
+def _text_and_probes(tree: Tree, target: str, options: Options, text: str | None) -> tuple[str, list[Row]]:
+    if text is None:
+        text, additions = compile_tree(tree, target, options), None
+    else:  # A copy that loads as a tree brings probes of its own.
+        additions = Additions(text, compile_tree(tree, target, options)) if TARGETS[target].options else None
+    probes = probe_rows(tree, options, additions=additions)
     # A table's rows and a C struct always have every column.
-    return [*probes] if target in ("sql", "c") else [*probes, *without_a_column(probes)]
+    return text, [*probes] if target in ("sql", "c") else [*probes, *without_a_column(probes)]
 
 
 def _batches(tree: Tree, batch: list[Row], rows: Iterable[Row] | None) -> Iterator[tuple[list[Row], int]]:

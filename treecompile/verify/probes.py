@@ -12,6 +12,7 @@ from treecompile.emit.options import Options
 from treecompile.errors import InputError
 from treecompile.tree import LOWEST, Among, Column, Condition, Cut, Range, Split, Tree, Value
 from treecompile.verify import samples
+from treecompile.verify.literals import Additions
 from treecompile.verify.witnesses import Region, Witnesses, narrowed
 
 Probe = dict[str, object]
@@ -24,15 +25,18 @@ _UNLISTED_CATEGORIES = 40
 _MALFORMED_SPLITS = 25  # per column: an engine that raises needs a query for each such row
 _FURTHER_CUTS = 64
 _RIVALS = 5
+_ADDED_ROWS = 20_000
 
 
-def probe_rows(tree: Tree, options: Options | None = None, *, invalid: bool = True) -> list[Probe]:
+def probe_rows(
+    tree: Tree, options: Options | None = None, *, invalid: bool = True, additions: Additions | None = None
+) -> list[Probe]:
     """Rows for every leaf and every split, each with all of the tree's columns.
 
     `options` say what the artifact returns, and so which rules it can tell apart. Without `invalid`, every
-    value is of its column's kind.
+    value is of its column's kind. `additions` are tried at every split, and at leaves while there is room.
     """
-    return list(_Prober(tree, options or Options(), invalid).rows())
+    return list(_Prober(tree, options or Options(), invalid, additions or Additions()).rows())
 
 
 def without_a_column(rows: Sequence[Probe]) -> list[Probe]:
@@ -43,11 +47,11 @@ def without_a_column(rows: Sequence[Probe]) -> list[Probe]:
 
 
 class _Prober:
-    def __init__(self, tree: Tree, options: Options, invalid: bool) -> None:
+    def __init__(self, tree: Tree, options: Options, invalid: bool, additions: Additions) -> None:
         self._tree = tree
         self._invalid = invalid
         self._strict = options.unknown == "error"
-        self._witnesses = Witnesses(tree, answers(tree, options))
+        self._witnesses = Witnesses(tree, answers(tree, options), self._strict)
         self._columns = {column.name: column for column in tree.columns}
         self._sample = cache(
             lambda name, condition, place: samples.sample(self._columns[name], condition, place)
@@ -55,6 +59,8 @@ class _Prober:
         self._spellings = cache(samples.spellings)
         self._known = {column.name: _known_values(column) for column in tree.columns}
         self._usual = {name: self._sample(name, known, "middle") for name, known in self._known.items()}
+        self._added = {column.name: additions.values(column) for column in tree.columns}
+        self._room = _ADDED_ROWS
         self._visits: Counter[str] = Counter()
         self._first_reads: Counter[str] = Counter()
         cuts: dict[str, set[Cut]] = defaultdict(set)
@@ -74,6 +80,10 @@ class _Prober:
             if not isinstance(node, Split):
                 corners = [self._row(region, place) for place in ("middle", "low", "high")]
                 yield from (row for i, row in enumerate(corners) if row not in corners[:i])
+                if self._room > 0:
+                    rows = [corners[0] | {name: raw} for name, added in self._added.items() for raw in added]
+                    self._room -= len(rows)
+                    yield from rows
                 continue
             name = node.column.name
             yield from self._probe(node, region, first_read=name not in read)
@@ -108,6 +118,7 @@ class _Prober:
         turn = self._visits[column.name]
         self._visits[column.name] += 1
         yield from samples.gaps(column)
+        yield from self._added[column.name]
         if column.kind.is_ordered:
             plain = [raw for cut in _cuts(split) for raw in samples.beside(column, cut)]
             yield from plain

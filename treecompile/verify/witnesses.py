@@ -4,9 +4,10 @@ A wrong turn at a split goes unnoticed if both ways end in the same answer. So a
 its other columns set to values on which the two subtrees differ.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 
-from treecompile.tree import Condition, Leaf, Split, Tree, Value
+from treecompile.tree import Among, Condition, Leaf, Split, Tree, Value
 
 # A set of rows: a condition on each column that is constrained at all.
 Region = Mapping[str, Condition]
@@ -16,8 +17,9 @@ _PATIENCE = 2000
 
 
 class Witnesses:
-    def __init__(self, tree: Tree, answers: Mapping[int, object]) -> None:
+    def __init__(self, tree: Tree, answers: Mapping[int, object], strict: bool) -> None:
         self._tree = tree
+        self._strict = strict
         # For each node: its leaves, the columns tested from it down, and its answer if it has only one.
         self.leaves = [1] * len(tree.nodes)
         self.columns: list[frozenset[str]] = [frozenset()] * len(tree.nodes)
@@ -35,16 +37,42 @@ class Witnesses:
 
     def difference(self, first: int, second: int, region: Region, name: str, value: Value) -> Region | None:
         """A part of the region where two nodes answer differently, given this value in one column."""
+        found = self._search(first, second, region, name, value, self._only.__getitem__)
+        if found is None and self._strict:
+            # The two may still differ in what they read, and so in which missing value is an error.
+            for gap in sorted((self.columns[first] | self.columns[second]) - {name}):
+                found = self._search(first, second, region, name, value, partial(self._reads, gap))
+                if found is not None:
+                    return {**found, gap: Among(missing=True)}
+        return found
+
+    def _reads(self, name: str, index: int) -> bool | None:
+        """Whether rows from this node on read a column, or None if that depends on their way."""
+        node = self._tree.nodes[index]
+        if name not in self.columns[index]:
+            return False
+        return True if isinstance(node, Split) and node.column.name == name else None
+
+    def _search(
+        self,
+        first: int,
+        second: int,
+        region: Region,
+        name: str,
+        value: Value,
+        outcome: Callable[[int], object],
+    ) -> Region | None:
+        """Descend from both nodes until each has an outcome, and find where the two are not the same."""
         pending = [(first, second, region)]
         for _ in range(_PATIENCE):
             if not pending:
                 break
             one, other, region = pending.pop()
-            if self._only[one] is not None:
+            if outcome(one) is not None:
                 one, other = other, one
-            if self._only[one] is None:
+            if outcome(one) is None:
                 pending += [(child, other, part) for child, part in self._parts(one, region, name, value)]
-            elif self._only[one] != self._only[other]:
+            elif outcome(one) != outcome(other):
                 return region
         return None
 
@@ -55,10 +83,7 @@ class Witnesses:
         if split.column.name == name:
             yield split.branch_for(value).child, region
             return
-        # Missing values come last, since under --unknown error no row with one gets an answer.
-        for condition, child in sorted(
-            split.branches, key=lambda branch: (branch.condition.has_values, -self.leaves[branch.child])
-        ):
+        for condition, child in sorted(split.branches, key=lambda branch: -self.leaves[branch.child]):
             if (part := narrowed(region, split.column.name, condition)) is not None:
                 yield child, part
 

@@ -73,7 +73,9 @@ def measure(name, rows, path, clock):
     frame.write_csv(path, **writing)
     reading = {key: writing[key] for key in ("separator", "decimal_comma") if key in writing}
     reading["null_values"] = writing.get("null_value")
-    tree = learn_tree(read_table(frame.head(20_000)), Settings("cart", max_depth=6, prune=False))
+    tree = learn_tree(
+        read_table(path).take(np.arange(min(len(frame), 20_000))), Settings("cart", max_depth=6, prune=False)
+    )
     answers = {
         "prediction": [rule.label for rule in tree.rules],
         "rule": [rule.number for rule in tree.rules],

@@ -128,6 +128,16 @@ def test_a_local_notation_is_read_as_in_training():
     assert list(read_rows({"x": ["1.234", ""]}, columns=[money])) == [{"x": 1234}, {"x": None}]
 
 
+def test_a_new_file_in_another_notation_needs_the_option():
+    columns, text = [Column("x", Kind.NUMBER), Column("y", Kind.DATE)], "x;y\n1.234;01.02.1970\n0,5;\n"
+    with pytest.raises(InputError, match=r"Line 3: .*--decimal"):
+        read_values(io.StringIO(text), columns)
+    with pytest.raises(InputError, match=r"Line 2: .*--date-order"):
+        read_values(io.StringIO(text), columns, ReadOptions(decimal=","))
+    values, _ = read_values(io.StringIO(text), columns, ReadOptions(decimal=",", date_order="dmy"))
+    assert (values["x"].tolist(), values["y"][0]) == ([1234, 0.5], 31)
+
+
 def test_errors_name_the_line_or_the_column(small_blocks):
     with pytest.raises(InputError, match=r"Line 403: Column 'x' needs a number, not '\$9'"):
         read_values(io.StringIO("x,y\n" + "1.5,a\n" * 400 + "\n$9,b\n"), COLUMNS[:1])

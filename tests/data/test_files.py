@@ -116,6 +116,7 @@ NAMED = {
     "group names": ("Who,,What,,,\n" + CLEAN, "'Who'"),
     "units": (inserted(1, ",EUR,-,,,\n"), "Line 2 holds units"),
     "totals": (CLEAN + "Total,250000.5,230,,,\n\n", "Line 62 holds totals"),
+    "totals with no line end": (CLEAN + "Total,250000.5,230,,,", "Line 62 holds totals"),
     "repeated header": (inserted(30, LINES[0]), "repeat the header"),
     "case of a label": (CLEAN.replace("yes\n", "YES\n", 1), "'YES'"),
     "period after a label": (CLEAN.replace("yes\n", "yes.\n", 1), "'yes.' as 'yes'"),

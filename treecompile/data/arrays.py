@@ -81,6 +81,10 @@ def code_type(categories: int) -> np.dtype[Any]:
     return np.min_scalar_type(categories + 1)
 
 
+def filled(codes: pl.Series, null: int) -> NDArray[Any]:
+    return (codes.cast(pl.UInt32).fill_null(null) if codes.has_nulls() else codes).to_numpy()
+
+
 class Coded(NamedTuple):
     distinct: pl.Series  # may hold null, and values that no row has
     codes: NDArray[Any]  # for each row, an index into `distinct`
@@ -95,11 +99,11 @@ class Vocabulary:
         self._seed = pl.Series([""], dtype=self._dtype)
 
     def codes(self, texts: pl.Series) -> NDArray[Any]:
-        return texts.cast(self._dtype).to_physical().fill_null(0).to_numpy()
+        return filled(texts.cast(self._dtype).to_physical(), 0)
 
     @property
     def texts(self) -> pl.Series:
-        return self._categories.to_series().fill_null("")
+        return self._categories.to_series()
 
 
 def factorize(cells: pl.Series) -> Coded:
@@ -111,10 +115,10 @@ def factorize(cells: pl.Series) -> Coded:
     if dtype == pl.Object or dtype == pl.Null or dtype.is_nested():
         return Coded(cells, np.arange(len(cells)))
     if isinstance(dtype, pl.Enum):
-        distinct, indices = dtype.categories, cells.to_physical().cast(pl.UInt32)
+        distinct, indices = dtype.categories, cells.to_physical()
     elif dtype == pl.Boolean:
         distinct, indices = pl.Series([False, True]), cells.cast(pl.UInt8)
     else:
         distinct = cells.unique().drop_nulls().sort()
         indices = distinct.search_sorted(cells).set(cells.is_null(), None)
-    return Coded(distinct.extend_constant(None, 1), indices.fill_null(len(distinct)).to_numpy())
+    return Coded(distinct.extend_constant(None, 1), filled(indices, len(distinct)))

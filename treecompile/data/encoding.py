@@ -3,17 +3,19 @@
 polars settles the ordinary cells. Each distinct other one goes through `Column.read` itself.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from treecompile import progress
-from treecompile.data.arrays import code_type, factorize, number_array
-from treecompile.data.kinds.dates import parse_days
-from treecompile.data.kinds.numbers import parse_numbers
+from treecompile.data.arrays import code_type, factorize, filled, look_up, number_array
+from treecompile.data.kinds import dates, numbers
 from treecompile.data.names import find_column
 from treecompile.data.options import ReadOptions
 from treecompile.data.sources.source import Batch, CellError, Source
@@ -24,10 +26,11 @@ from treecompile.tree.routing import Values
 
 
 class Encoder:
-    """Beyond `Column.read`, it takes text in the column's own notation, as a typing loader would."""
+    """Beyond `Column.read`, it types text in the column's notation, or in one that the options name."""
 
-    def __init__(self, column: Column) -> None:
+    def __init__(self, column: Column, options: ReadOptions | None = None) -> None:
         self._column = column
+        self._notations = notations(column, options) if options else [column.notation]
         self._codes: dict[Value, int] = {text: code for code, text in enumerate((*column.categories, None))}
         self._dtype = np.dtype(float) if column.kind.is_ordered else code_type(len(column.categories))
         self._has_figure_markers = any(letter.isdigit() for marker in column.markers for letter in marker)
@@ -43,26 +46,29 @@ class Encoder:
             return number_array(cells)
         return self.by_distinct(cells)
 
-    def unmarked(self, numbers: Values) -> Values:
+    def unmarked(self, values: Values) -> Values:
         """The numbers with NaN for those that mean "missing"."""
         marked = self._column.marker_numbers
-        return np.where(np.isin(numbers.astype(float), marked), np.nan, numbers) if marked else numbers
+        return np.where(np.isin(values.astype(float), marked), np.nan, values) if marked else values
 
     def by_distinct(self, cells: pl.Series) -> Values:
-        distinct, codes = factorize(cells)
+        return self.coded(*factorize(cells))
+
+    def coded(self, distinct: pl.Series, codes: NDArray[Any]) -> Values:
+        """The values of `distinct[codes]`. A cell that no code points to may be anything."""
         if not self._column.kind.is_ordered or distinct.dtype != pl.String:
             values, faults = self._read(distinct)
         else:
-            values, faults = self._parse(distinct)
+            values, faults = self._ordered(distinct)
         if faults and (rows := np.flatnonzero(np.isin(codes, list(faults)))).size:
             raise CellError(int(rows[0]), faults[int(codes[rows[0]])])
-        return values.take(codes)
+        return look_up(values, codes)
 
     def _texts(self, cells: pl.Series) -> Values:
         if self._column.kind is Kind.DATE or self._has_figure_markers:
             return self.by_distinct(cells)
         if self._column.kind is Kind.NUMBER:
-            settled = parse_numbers(cells, self._column.notation)
+            settled = self._parsed(cells)
             values = self.unmarked(settled.to_numpy())
         else:
             if self._known is None:
@@ -70,7 +76,7 @@ class Encoder:
                 self._known = pl.Enum(self._column.categories), self._read(texts)[0]
             enum, codes = self._known
             settled = cells.cast(enum, strict=False).to_physical()
-            values = codes.take(settled.fill_null(len(codes) - 1).to_numpy())
+            values = look_up(codes, filled(settled, len(codes) - 1))
         if settled.null_count() > cells.null_count():
             rest = (settled.is_null() & cells.is_not_null()).arg_true().to_numpy()
             values = values.copy()
@@ -80,9 +86,12 @@ class Encoder:
                 raise CellError(int(rest[error.row]), str(error)) from None
         return values
 
-    def _parse(self, texts: pl.Series) -> tuple[Values, dict[int, str]]:
-        column = self._column
-        parsed = (parse_days if column.kind is Kind.DATE else parse_numbers)(texts, column.notation)
+    def _parsed(self, texts: pl.Series) -> pl.Series:
+        parse = dates.parse_days if self._column.kind is Kind.DATE else numbers.parse_numbers
+        return min((parse(texts, notation) for notation in self._notations), key=pl.Series.null_count)
+
+    def _ordered(self, texts: pl.Series) -> tuple[Values, dict[int, str]]:
+        column, parsed = self._column, self._parsed(texts)
         values = self.unmarked(parsed.to_numpy(writable=True))
         rest = (parsed.is_null() | texts.str.strip_chars(" ").is_in(column.markers)).arg_true().to_numpy()
         values[rest], faults = self._read(texts.gather(rest))
@@ -96,11 +105,29 @@ class Encoder:
                 values.append(column.read(cell))
             except InputError as error:
                 values.append(None)
-                written = f" The training file wrote them as {column.notation}." if column.notation else ""
-                faults[index] = f"{error}{written} If it means a missing value, pass it to --missing."
+                faults[index] = f"{error} {_advice(column, str(cell))}"
         if column.kind.is_ordered:
             return np.array(values, self._dtype), faults
         return np.array([self._codes.get(value, len(self._codes)) for value in values], self._dtype), faults
+
+
+def _advice(column: Column, text: str) -> str:
+    if column.kind is Kind.DATE and any(map(dates.date_order, dates.candidate_notations(text))):
+        return "For dates like it, pass --date-order dmy or --date-order mdy."
+    if column.kind is Kind.NUMBER and re.fullmatch(r"[-+ ]*[\d.,]*[.,][\d.,]* *", text):
+        return "For numbers like it, name the decimal mark with --decimal , or --decimal ."
+    written = f"The training file wrote them as {column.notation}. " if column.notation else ""
+    return f"{written}If it means a missing value, pass it to --missing."
+
+
+def notations(column: Column, options: ReadOptions) -> list[str]:
+    """Those that a new file's cells may be in. The one that most cells fit counts, or else the first."""
+    own = column.notation
+    if column.kind is Kind.NUMBER and options.decimal:
+        return [*numbers.with_decimal(own, options.decimal), own]
+    if column.kind is Kind.DATE and options.date_order:
+        return [*dates.with_order(options.date_order), *([] if dates.date_order(own) else [own])]
+    return [own]
 
 
 def with_markers(column: Column, options: ReadOptions) -> Column:
@@ -126,9 +153,14 @@ def encoded_batches(
     """Each batch, with the values of a model's columns. The columns in `also` are wanted as they are."""
     names = source_names(source, columns)
     encoders = [
-        (name, Encoder(with_markers(column, options))) for name, column in zip(names, columns, strict=True)
+        (name, Encoder(with_markers(column, options), options))
+        for name, column in zip(names, columns, strict=True)
     ]
-    plain = {name for name, c in zip(names, columns, strict=True) if c.kind is Kind.NUMBER and not c.notation}
+    plain = {
+        name
+        for name, c in zip(names, columns, strict=True)
+        if c.kind is Kind.NUMBER and not any(notations(c, options))
+    }
     for batch in reported(source.batches(list(dict.fromkeys([*names, *also])), plain.difference(also))):
         try:
             values = map_columns(partial(_encode, batch), encoders, len(batch.places))

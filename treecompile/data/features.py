@@ -1,5 +1,6 @@
 """Gathered cells as the typed columns to learn from."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -24,7 +25,8 @@ from treecompile.tree.routing import Values
 
 EMPTY = "no values"
 NESTED = "not single values"
-_NAN = r"(?i)^[-+]?nan$"
+_NAN = re.compile("[-+]?nan", re.IGNORECASE)
+_MAYBE_GAP = rf"(?i)^([\s\x1c-\x1f]*|{_NAN.pattern}|{'|'.join(map(pl.escape_regex, USUAL_MARKERS))})$"
 
 
 class Feature(NamedTuple):
@@ -33,23 +35,43 @@ class Feature(NamedTuple):
     notices: tuple[str, ...] = ()
 
 
-def entries_of(name: str, cells: Texts, markers: tuple[str, ...]) -> tuple[Entries, tuple[str, ...]]:
-    """The texts that are not missing; and the markers, with any odd blanks that occur, such as a tab."""
-    frame = pl.DataFrame({"text": cells.distinct, "rows": cells.counts}).filter(cells.counts > 0)
-    is_gap = frame["text"].str.strip_chars().is_in(["", *markers])
-    met = {*markers, *frame["text"].filter(is_gap)} - {""}
-    frame = frame.filter(~is_gap).sort("text")
-    if frame["text"].n_unique() < len(frame):
-        frame = frame.group_by("text", maintain_order=True).sum()
-    return Entries(name, frame["text"], frame["rows"].to_numpy()), tuple(sorted(met))
+class Inventory(NamedTuple):
+    """A column's texts. Whether the usual markers mean "missing" depends on its kind."""
+
+    entries: Entries  # with the usual markers
+    present: Entries  # without them
+    markers: tuple[str, ...]  # those given, and any odd blanks that occur, such as a tab
+    all_markers: tuple[str, ...]  # with the usual ones that occur
+
+
+def inventory(name: str, cells: Texts, markers: tuple[str, ...]) -> Inventory:
+    used = np.flatnonzero(cells.counts)
+    order = used[cells.distinct.gather(used).arg_sort().to_numpy()]
+    texts, counts = cells.distinct.gather(order), cells.counts[order]
+    if texts.n_unique() < len(texts):  # some differed in their outer spaces
+        firsts = np.flatnonzero(texts.is_first_distinct())
+        texts, counts = texts.gather(firsts), np.add.reduceat(counts, firsts)
+    suspects = texts.str.contains(_MAYBE_GAP) | (texts.is_in(markers) if markers else False)
+    found = {texts[at]: at for at in suspects.to_numpy().nonzero()[0].tolist()}
+    gaps = {text for text in found if not text.strip() or text in markers}
+    usual = {text for text in found if text in USUAL_MARKERS or _NAN.fullmatch(text)}
+
+    def without(dropped: set[str]) -> Entries:
+        kept = np.delete(np.arange(len(texts)), [found[text] for text in dropped])
+        return Entries(name, texts.gather(kept), counts[kept]) if dropped else Entries(name, texts, counts)
+
+    met = {*markers, *gaps} - {""}
+    return Inventory(without(gaps), without(gaps | usual), tuple(sorted(met)), tuple(sorted(met | usual)))
 
 
 def coded_values(column: Column, cells: Texts) -> Values:
-    """Each row's value. Texts that no row has any more are not read."""
-    values = Encoder(column).by_distinct(cells.distinct.set(pl.Series(cells.counts == 0), None))
-    if column.kind.is_ordered:
-        values = narrowed(np.where(cells.counts > 0, values, 0))
-    return look_up(values, cells.codes)
+    """Each row's value."""
+    if not column.kind.is_ordered:
+        return Encoder(column).coded(cells.distinct, cells.codes)
+    used = np.flatnonzero(cells.counts)
+    values = np.zeros(len(cells.distinct))
+    values[used] = Encoder(column).coded(cells.distinct, used)
+    return look_up(narrowed(values), cells.codes)
 
 
 class Typist:
@@ -115,12 +137,10 @@ class Typist:
     def _texts(self, name: str, cells: Texts, decimal: DecimalMark | None, screen: bool) -> Feature | str:
         if cells.dtype.is_nested() or cells.dtype == pl.Binary:
             return NESTED
-        entries, markers = entries_of(name, cells, self._markers)
-        is_usual = (entries.texts.is_in(USUAL_MARKERS) | entries.texts.str.contains(_NAN)).to_numpy()
+        entries, present, markers, all_markers = inventory(name, cells, self._markers)
         is_categorical = name in self._roles.categorical
-        if is_usual.all() and not (is_categorical and len(is_usual)):
+        if not len((entries if is_categorical else present).texts):
             return EMPTY
-        present = Entries(name, entries.texts.filter(~is_usual), entries.counts[~is_usual])
         reason = identifiers.among_texts(present) if screen else None
         try:
             reading = (
@@ -134,8 +154,10 @@ class Typist:
             row = cells.first_row(stray.texts)
             raise CellError(row, stray.message(cells.distinct[int(cells.codes[row])])) from None
         if reading.kind.is_ordered:
-            met = tuple(sorted({*markers, *entries.texts.filter(is_usual)}))
-            column, notices = Column(name, reading.kind, markers=met, notation=reading.notation), list[str]()
+            column, notices = (
+                Column(name, reading.kind, markers=all_markers, notation=reading.notation),
+                list[str](),
+            )
         elif reason:
             return reason
         else:

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from treecompile.data.arrays import Stack, Vocabulary, factorize, is_whole, narrowed, number_array
+from treecompile.data.arrays import Stack, Vocabulary, factorize, is_whole, look_up, narrowed, number_array
 from treecompile.data.encoding import given_markers, reported
 from treecompile.data.kinds.numbers import (
     PLAIN,
@@ -86,8 +86,10 @@ class Texts:
     def counts(self) -> NDArray[np.int64]:
         """The rows of each distinct text."""
         # bincount widens its input, so it gets a little at a time.
-        parts = np.array_split(self.codes, len(self.codes) // max(len(self.distinct), 1 << 18) + 1)
-        return np.sum([np.bincount(part, minlength=len(self.distinct)) for part in parts], axis=0)  # type: ignore[no-any-return]
+        counts = np.zeros(len(self.distinct), np.int64)
+        for part in np.array_split(self.codes, len(self.codes) // max(len(counts), 1 << 16) + 1):
+            counts += np.bincount(part, minlength=len(counts))
+        return counts
 
     def first_row(self, texts: Collection[str]) -> int:
         """The first row that holds one of these texts."""
@@ -109,8 +111,7 @@ class TextGatherer:
             return False
         self._dtype = cells.dtype
         if cells.dtype == pl.String:
-            codes = self._vocabulary.codes(cells)
-            codes = codes.astype(np.min_scalar_type(codes.max(initial=0)))
+            codes = _narrow(self._vocabulary.codes(cells))
         elif cells.dtype.is_nested() or cells.dtype == pl.Binary:
             codes = np.zeros(len(cells), np.uint8)
         else:
@@ -118,20 +119,27 @@ class TextGatherer:
             if distinct.dtype != pl.String:
                 distinct = pl.Series(list(map(cell_text, distinct.to_list())), dtype=pl.String)
             shared = self._vocabulary.codes(distinct)
-            codes = shared.astype(np.min_scalar_type(shared.max(initial=0))).take(own)
+            codes = look_up(_narrow(shared), own)
         self._stack.append(codes, share)
         return True
 
     def result(self, name: str) -> Texts:
         distinct = self._vocabulary.texts.str.strip_chars(" ")
         texts = Texts(distinct, self._stack.array, self._dtype or pl.String())
-        if (sizes := distinct.str.len_bytes().to_numpy()).max() > MAX_CELL_BYTES:
+        if (
+            distinct.estimated_size() > MAX_CELL_BYTES
+            and (too_long := distinct.str.len_bytes() > MAX_CELL_BYTES).any()
+        ):
             raise CellError(
-                int((sizes > MAX_CELL_BYTES).take(texts.codes).argmax()),
+                int(too_long.to_numpy().take(texts.codes).argmax()),
                 f"Column {name!r} has a cell of over {MAX_CELL_BYTES:,} bytes, which is the limit. "
                 "Leave the column out with --ignore.",
             )
         return texts
+
+
+def _narrow(codes: NDArray[Any]) -> NDArray[Any]:
+    return codes.astype(np.min_scalar_type(codes.max(initial=0)))
 
 
 class _NumberGatherer:

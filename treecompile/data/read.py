@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from treecompile.data.arrays import Stack
-from treecompile.data.encoding import encoded_batches, source_names
+from treecompile.data.encoding import encoded_batches, notations, source_names
 from treecompile.data.features import Feature, Typist
 from treecompile.data.gathering import Cells, TextGatherer, Texts, gather
 from treecompile.data.names import Roles, assign_roles, find_column, quoted
@@ -138,7 +138,7 @@ def read_rows(
     with open_source(source, options, empty_rows=True) as opened:
         keys = opened.names if columns is None else [column.name for column in columns]
         names = opened.names if columns is None else source_names(opened, columns)
-        typed = [column for column in columns or () if column.notation]
+        typed = [column for column in columns or () if any(notations(column, options))]
         for batch, values in encoded_batches(opened, typed, options, also=names):
             cells = {key: batch.column(name) for key, name in zip(keys, names, strict=True)}
             cells |= {column.name: _typed(column, values[column.name]) for column in typed}

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from treecompile.data.encoding import given_markers, with_markers
-from treecompile.data.features import coded_values, entries_of
+from treecompile.data.features import coded_values, inventory
 from treecompile.data.gathering import TextGatherer, Texts
 from treecompile.data.kinds.categories import category_column
 from treecompile.data.kinds.judging import Entries
@@ -45,12 +45,10 @@ def type_target(cells: pl.Series, options: ReadOptions) -> Labels:
 def labels_of(
     name: str, cells: Texts, options: ReadOptions, *, categorical: bool, keep: bool = False
 ) -> Labels:
-    entries, markers = entries_of(name, cells, given_markers(options))
-    is_usual = entries.texts.is_in(USUAL_MARKERS).to_numpy()
-    present = Entries(name, entries.texts.filter(~is_usual), entries.counts[~is_usual])
+    entries, present, markers, all_markers = inventory(name, cells, given_markers(options))
     is_numeric = not len(present.texts) or bool(fitting_notations(present.texts))
     if is_numeric:
-        entries, markers = present, tuple(sorted({*markers, *entries.texts.filter(is_usual)}))
+        entries, markers = present, all_markers
     _check_classes(entries, is_numeric, categorical)
     counts = dict(zip(entries.texts.to_list(), entries.counts.tolist(), strict=True))
     column, notices = category_column(name, counts, markers, keep_case=keep, codes=cells.dtype.is_numeric())

@@ -51,6 +51,10 @@ def parse_days(texts: pl.Series, notation: str) -> pl.Series:
     return days.str.to_date(pattern, strict=False).to_physical().cast(pl.Float64)
 
 
+def with_order(order: DateOrder) -> list[str]:
+    return [notation for notation in _NOTATIONS if date_order(notation) == order]
+
+
 def date_order(notation: str) -> DateOrder | None:
     """None if the notation has no twin with day and month swapped."""
     if notation in _DAY_FIRST:

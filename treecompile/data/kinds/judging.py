@@ -33,7 +33,7 @@ class Entries(NamedTuple):
     @property
     def probes(self) -> list[str]:
         """A few texts from all over."""
-        return self.texts.gather_every(len(self.texts) // _PROBES + 1).to_list()
+        return [self.texts[at] for at in range(0, len(self.texts), len(self.texts) // _PROBES + 1)]
 
 
 class Reading(NamedTuple):
@@ -53,10 +53,10 @@ class OpenMarkError(InputError):
 
 
 def judge(entries: Entries, decimal: DecimalMark | None, order: DateOrder | None) -> Reading:
-    probes = entries.probes
-    if not any(letter.isdigit() for text in probes for letter in text):
-        return Reading(Kind.CATEGORY)
-    return _dates(entries, order) or _numbers(entries, decimal)
+    if reading := _dates(entries, order):
+        return reading
+    has_numbers = any(numbers.may_be_number(text) and "inf" not in text.lower() for text in entries.probes)
+    return _numbers(entries, decimal) if has_numbers else Reading(Kind.CATEGORY)
 
 
 def _numbers(entries: Entries, decimal: DecimalMark | None) -> Reading:

@@ -55,6 +55,17 @@ def notation_parts(notation: str) -> Notation:
     return Notation(*match.groups()) if match else Notation("", "1234.5", "")
 
 
+def with_decimal(notation: str, decimal: DecimalMark) -> list[str]:
+    """The notations that have this one's unit, and this decimal mark."""
+    before, _, after = notation_parts(notation)
+    return [before + digits + after for digits, (mark, _) in _DIGITS.items() if mark == decimal]
+
+
+def may_be_number(text: str) -> bool:
+    """A quick test, which passes every number and few other texts."""
+    return bool(_WITH_UNIT.fullmatch(text.strip())) or text.strip(" +-").lower() in ("inf", "infinity")
+
+
 def candidate_notations(text: str) -> Iterator[str]:
     """The notations that a column with this cell may be in, the simplest first."""
     if match := _WITH_UNIT.fullmatch(text.strip()):
@@ -64,7 +75,7 @@ def candidate_notations(text: str) -> Iterator[str]:
 
 def fitting_notations(texts: pl.Series) -> list[str]:
     """The simplest notation that all these texts are in; or one for each decimal mark, if both fit."""
-    if not any(letter.isdigit() for letter in texts[0]) and "inf" not in texts[0].lower():
+    if not may_be_number(texts[0]):
         return []
     if not parse_numbers(texts, PLAIN).has_nulls():
         has_two_ways = texts.str.contains(".", literal=True).any() and not shows_decimal_point(texts)
@@ -122,5 +133,5 @@ def shows_decimal_point(texts: pl.Series) -> bool:
 
 def has_leading_zero(texts: pl.Series) -> bool:
     """Whether some text is written like the code `007`."""
-    zeros = texts.filter(texts.str.starts_with("0") & (texts.str.len_bytes() > 1))
-    return len(zeros) > 0 and bool(zeros.str.contains(r"^0[0-9]+\s*$").any())
+    suspects = (texts >= "00") & (texts < "0:")  # ":" follows "9", and comparing is far quicker than matching
+    return suspects.any() and texts.filter(suspects).str.contains(r"^0[0-9]+\s*$").any()

@@ -79,6 +79,8 @@ class Delimited(Source):
             parser.floats = self._floats(numbers)
         while block is not None:
             share, following = min(self._text.share, 0.999), next(blocks, None)
+            if following and not following.endswith((b"\n", b"\r")):  # a last line that has no end
+                block, following = block + following, None
             if following is None:
                 share, block = 1, block.rstrip(b"\r\n") + b"\n"
             try:

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import pytest
@@ -55,6 +56,10 @@ def command(output: Output = None):
 predict.command = command
 main()
 """, "predict"]  # fmt: skip
+
+
+def heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits an order to ignore it
 
 
 def test_version():
@@ -180,13 +185,23 @@ def test_an_interruption_leaves_the_old_file_and_no_other(tmp_path, stop):
         program,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+        preexec_fn=heed_ctrl_c,
     ) as process:
         process.stdout.readline()
         process.send_signal(stop)
         assert process.stderr.read() == b""
     assert process.returncode in (-stop, 128 + stop)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"scores.csv": "old"}
+
+
+@posix
+def test_ctrl_c_ends_a_wait_for_input():
+    with subprocess.Popen([*COMMAND, "-"], stdin=subprocess.PIPE, preexec_fn=heed_ctrl_c) as process:
+        process.stdin.write(b"a,b\n" * 2**18)  # more than a pipe holds, so it is being read when this ends
+        process.stdin.flush()
+        time.sleep(0.2)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=20) == -signal.SIGINT
 
 
 @posix

@@ -89,7 +89,7 @@ PREPARATIONS = {
 @pytest.mark.parametrize("seed, name", list(enumerate(PREPARATIONS)))
 def test_agrees_with_the_estimator(seed, name, gaps):
     frame, labels = table(seed, gaps=gaps)
-    tree = DecisionTreeClassifier(random_state=seed, max_leaf_nodes=60)
+    tree = DecisionTreeClassifier(random_state=seed, max_leaf_nodes=60 if gaps else None)
     pipeline = make_pipeline(PREPARATIONS[name](), tree).fit(frame, labels)
     model = from_sklearn(pipeline)
     unseen = frame.assign(colour="mauve", code=7.0)
@@ -158,6 +158,12 @@ def test_an_encoder_that_refuses_unknown_values_gives_short_lists():
     assert model.predict(frame).tolist() == labels.tolist()
     assert model.classify({"colour": "a", "flag": "TRUE"}) is True
     assert "colour = a" in str(model)
+
+
+def test_yes_and_no_still_match_once_a_loader_made_them_booleans():
+    pipeline = make_pipeline(one_hot(), DecisionTreeClassifier()).fit([["Yes"], ["No"]], [1, 0])
+    model = from_sklearn(pipeline)
+    assert [model.classify({"x0": value}) for value in ("Yes", True, "No", False)] == [1, 1, 0, 0]
 
 
 def test_a_search_gives_its_best_tree():

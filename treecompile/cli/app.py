@@ -2,7 +2,6 @@
 
 import io
 import os
-import signal
 import sys
 from copy import copy
 from difflib import get_close_matches
@@ -23,6 +22,7 @@ COMMANDS = ("compile", "predict", "verify", "evaluate", "splits", "explain", "di
 
 DISAGREEMENT = 1
 BAD_INPUT = 2
+INTERRUPTED = 130
 CLOSED_PIPE = 141  # as a shell reports SIGPIPE; 1 would read as a disagreement
 
 
@@ -109,10 +109,8 @@ def run() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     with terminal.attached():
         status = _status()
-    if status == 128 + signal.SIGINT and os.name == "posix":
-        # Dying by the signal waits for no worker thread, and stops a shell's loop too.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        signal.raise_signal(signal.SIGINT)
+    if status == INTERRUPTED:  # typer caught it
+        raise KeyboardInterrupt
     sys.exit(status)
 
 

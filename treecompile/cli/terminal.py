@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from treecompile import progress
@@ -35,10 +35,12 @@ def attached() -> Iterator[None]:
     handler, level = _Notices(), _log.level
     _log.addHandler(handler)
     _log.setLevel(logging.INFO)
+    bars = _Bars()
     try:
-        with progress.shown_on(_Bars().task) if sys.stderr.isatty() else nullcontext():
+        with progress.shown_on(bars.task if sys.stderr.isatty() else progress.unseen):
             yield
     finally:
+        bars.erase()  # after Ctrl-C, a worker's task may still be open
         _log.removeHandler(handler)
         _log.setLevel(level)
 
@@ -65,13 +67,15 @@ class _Bars:
     def __init__(self) -> None:
         self._tasks: list[_Task] = []
         self._lock = threading.Lock()
+        self._ended = threading.Event()
+        self._painter: threading.Thread | None = None
 
     @contextmanager
     def task(self, description: str, total: float | None) -> Iterator[progress.Advance]:
         task = _Task(description, total)
         with self._lock:
             if not self._tasks:
-                self._ended = threading.Event()
+                self._ended.clear()
                 self._painter = threading.Thread(target=self._paint, daemon=True)
                 self._painter.start()
             self._tasks.append(task)
@@ -81,8 +85,12 @@ class _Bars:
             with self._lock:
                 self._tasks.remove(task)
                 if not self._tasks:
-                    self._ended.set()
-                    self._painter.join()
+                    self.erase()
+
+    def erase(self) -> None:
+        self._ended.set()
+        if self._painter and self._painter.is_alive():
+            self._painter.join()
 
     def _paint(self) -> None:
         if self._ended.wait(DELAY) or is_quiet():

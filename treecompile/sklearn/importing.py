@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted
 
+from treecompile.data.kinds.categories import category_column
 from treecompile.errors import InputError
 from treecompile.model import Model
 from treecompile.sklearn.features import Feature, Nature, Special, is_nan, trace
@@ -117,15 +118,14 @@ class _Source:
                 f"{self.values[0]!r} as a category or as missing. Use NaN for missing, and encode it one way."
             )
         if self.values and all(isinstance(value, bool) for value in self.values):
-            self.values, self.texts = [False, True], ["false", "true"]
-            self.column = Column(name, Kind.BOOLEAN, ("false", "true"))
-            return
-        self.texts = [_category(name, value) for value in self.values]
-        if Nature.NUMBER not in natures:
-            self.column = Column(name, Kind.CATEGORY, tuple(sorted(set(self.texts))))
-        else:
+            self.values = [False, True]
+        if Nature.NUMBER in natures:
             [fill] = features[0].apply(self.gaps[:1])
-            self.column = Column(name, Kind.NUMBER, stand_in=None if _is_gap(fill) else float(fill))
+            is_imputed = features[0].nature is Nature.NUMBER and not _is_gap(fill)
+            self.column = Column(name, Kind.NUMBER, stand_in=float(fill) if is_imputed else None)
+        else:
+            self.column = _categories(name, {_category(name, value) for value in self.values})
+        self.texts = [str(self.column.read(_category(name, value))) for value in self.values]
 
     def sides(self, feature: Feature, threshold: float, nan_left: bool) -> tuple[Condition, Condition]:
         """The conditions for going left and right."""
@@ -162,9 +162,18 @@ def _is_gap(value: object) -> bool:
     return value is None or is_nan(value) or (isinstance(value, str) and not value.strip(" "))
 
 
+def _categories(name: str, texts: set[str]) -> Column:
+    """A pair such as yes and no is a boolean, as in learning, since loaders turn it into one."""
+    if len(texts) == 2:
+        column, _ = category_column(name, dict.fromkeys(texts, 1), (), keep_case=True)
+        if column.kind is Kind.BOOLEAN and {column.read(text) for text in texts} == set(column.categories):
+            return column
+    return Column(name, Kind.CATEGORY, tuple(sorted(texts)))
+
+
 def _category(column: str, value: object) -> str:
-    if isinstance(value, str):
-        return value.strip(" ")
+    if isinstance(value, str | bool):
+        return str(value).strip(" ")
     if isinstance(value, int | float) and value % 1 == 0:
         return str(int(value))
     raise InputError(

@@ -16,7 +16,7 @@ _COLLAPSE_SLACK = 1e-3
 
 def learn(grower: Grower, settings: Settings) -> Sapling:
     gaps = any(feature.has_gaps for feature in grower.features)
-    recipe = steered(RECIPE, settings)
+    recipe = steered(RECIPE, settings, grower)
     if gaps:
         recipe = recipe._replace(min_fragment=min(len(grower.rows) / _MOST_FRAGMENTS, 1.0))
     tree = grower.grow_whole(recipe)

@@ -4,7 +4,7 @@ import numpy as np
 
 from treecompile.learners.grower import Grower
 from treecompile.learners.kernels.records import GINI, GRAIN, Array, Recipe
-from treecompile.learners.recipes import steered
+from treecompile.learners.recipes import FEWEST_TO_VALIDATE, steered
 from treecompile.learners.sapling import Sapling
 from treecompile.learners.settings import Settings
 
@@ -12,11 +12,11 @@ RECIPE = Recipe(GINI, min_leaf=GRAIN)
 _FOLDS, _FOLDS_IF_LARGE, _LARGE_ROWS = 10, 5, 20_000
 _STEPS_A_DOUBLING = 4
 _LEAST_ALPHA = 0.25  # errors a leaf
-_FEWEST_ROWS = 30  # with fewer, held-back rows cannot tell one pruning from another
+_STANDARD_ERRORS = 0.25
 
 
 def learn(grower: Grower, settings: Settings) -> Sapling:
-    recipe = steered(RECIPE, settings)
+    recipe = steered(RECIPE, settings, grower)
     if not settings.prune:
         return grower.grow_whole(recipe)
     rates = settings.objective == "probability"
@@ -28,7 +28,9 @@ def learn(grower: Grower, settings: Settings) -> Sapling:
     )
     while True:
         bounded = recipe._replace(floor=least / 2 if rates else least * 0.8)
-        alpha = _best_alpha(grower, bounded, least, rates) if len(grower.rows) >= _FEWEST_ROWS else least
+        alpha = (
+            _best_alpha(grower, bounded, least, rates) if len(grower.rows) >= FEWEST_TO_VALIDATE else least
+        )
         if alpha > least or least == _LEAST_ALPHA:
             tree = grower.grow_whole(recipe._replace(floor=alpha / 2 if rates else alpha))
             return grower.cut(tree, grower.cheapest(tree, _risk(tree, tree.counts, rates), alpha)[1])
@@ -36,7 +38,7 @@ def learn(grower: Grower, settings: Settings) -> Sapling:
 
 
 def _best_alpha(grower: Grower, recipe: Recipe, least: float, rates: bool) -> float:
-    """The price of a leaf whose pruned trees do best on held-back rows. Ties go to the smaller tree."""
+    """The highest price of a leaf whose pruned trees do nearly best on held-back rows."""
     count = _FOLDS if len(grower.rows) <= _LARGE_ROWS else _FOLDS_IF_LARGE
     weight = float(grower.weights_of(grower.rows).sum(dtype=float))
     alphas = least * 2 ** np.arange(0, np.log2(weight / least), 1 / _STEPS_A_DOUBLING)
@@ -53,13 +55,14 @@ def _best_alpha(grower: Grower, recipe: Recipe, least: float, rates: bool) -> fl
         return found
 
     total = np.sum(grower.each("Cross-validating", losses, grower.folds(count)), axis=0)
-    return float(alphas[np.flatnonzero(total <= total.min() + 1e-9)[-1]])
+    noise = 0.0 if rates else np.sqrt(total.min() * (1 - total.min() / weight))
+    return float(alphas[np.flatnonzero(total <= total.min() + _STANDARD_ERRORS * noise + 1e-9)[-1]])
 
 
 def _risk(tree: Sapling, counts: Array, rates: bool) -> Array:
     """What each node, as a leaf, loses on some rows: their errors, or the squared error of its shares."""
-    rows = counts.sum(axis=1)
     if not rates:
-        return np.asarray(rows - counts[np.arange(len(counts)), tree.counts.argmax(axis=1)])
+        return tree.errors_on(counts)
+    rows = counts.sum(axis=1)
     shares = tree.counts / np.maximum(tree.weights, GRAIN)[:, None]
     return np.asarray(rows * (1 + (shares**2).sum(axis=1)) - 2 * (counts * shares).sum(axis=1))

@@ -1,19 +1,100 @@
-"""The default learner."""
+"""The default learner: few rules, by looking ahead and charging for each rule and each cut."""
 
 import numpy as np
 
-from treecompile.learners.grower import Grower
+from treecompile.learners import penalty
+from treecompile.learners.grower import LARGE_ROWS, Grower
 from treecompile.learners.kernels.records import GAIN, GRAIN, Recipe
-from treecompile.learners.recipes import steered
+from treecompile.learners.lookahead import Costs, recheck, search
+from treecompile.learners.pruning import rate_costs
+from treecompile.learners.recipes import FEWEST_TO_VALIDATE, steered
 from treecompile.learners.sapling import Sapling
 from treecompile.learners.settings import Settings
 
 RECIPE = Recipe(GAIN, priced=True, min_leaf=GRAIN, min_merit=0.0)
+_EXACT = RECIPE._replace(priced=False, min_merit=-np.inf)
+_LARGE_CELLS = 8_000_000
+_RATE_SHARE = 0.0002  # of the table's entropy: what a rule must gain under --objective probability
 
 
 def learn(grower: Grower, settings: Settings) -> Sapling:
-    recipe = steered(RECIPE, settings)
-    if not settings.prune or len(grower.rows) < 30:
-        return grower.grow_whole(recipe._replace(min_merit=-np.inf))
-    tree = grower.grow_whole(recipe)
-    return grower.pruned_and_raised(tree, grower.rows, max(0.9, 0.3 * tree.errors[~tree.splits].sum() ** 0.5))
+    if not settings.prune:
+        return _exact(grower, settings, 1e-4 * float(grower.weights_of(grower.rows).min()))
+    if settings.objective == "probability":
+        return _for_rates(grower, settings)
+    if len(grower.rows) < FEWEST_TO_VALIDATE:
+        # So few rows cannot tell noise from a pattern, and are more likely a list of cases than a sample.
+        return _exact(grower, settings, 0.45 * float(grower.weights_of(grower.rows).min()))
+    recipe = steered(RECIPE, settings, grower)
+    if _is_large(grower):
+        return _from_greedy(grower, recipe)
+    rough = recipe._replace(refine=False, floor=0.5)
+    rate, errors = penalty.cross_validated(grower, rough, grower.grow_whole(rough))
+    tree = _searched(grower, recipe, rate)
+    # Looking ahead may find what greedy trees miss. Then the table is less noisy than they made it seem.
+    own = penalty.prunings(grower, tree)
+    if (fewer := penalty.expected_errors(own)) < errors / 2:
+        tree = _searched(grower, recipe, min(rate, penalty.from_errors(own, fewer, tree.weights[0])))
+    return tree
+
+
+def alternatives(grower: Grower, settings: Settings, tree: Sapling, most: int) -> list[Sapling]:
+    """Trees to cut down to `most` rules. The best start for a few rules is seldom the best for many."""
+    if _is_large(grower) or settings.objective == "probability" or len(grower.rows) < FEWEST_TO_VALIDATE:
+        return []
+    rate = penalty.LADDER[np.argmax(penalty.prunings(grower, tree).rules <= most)]
+    recipe = steered(RECIPE, settings, grower)
+    return [_searched(grower, recipe, float(rate * factor)) for factor in (0.4, 0.7, 1.0)]
+
+
+def _is_large(grower: Grower) -> bool:
+    return len(grower.rows) > LARGE_ROWS or len(grower.rows) * len(grower.features) > _LARGE_CELLS
+
+
+def _error_costs(rate: float) -> Costs:
+    return Costs(lambda tree: tree.errors, penalty.prices, rate)
+
+
+def _searched(grower: Grower, recipe: Recipe, rate: float) -> Sapling:
+    tree = search(grower, recipe._replace(floor=rate), _error_costs(rate))
+    return grower.pruned_and_raised(tree, grower.rows, rate)
+
+
+def _from_greedy(grower: Grower, recipe: Recipe) -> Sapling:
+    """For large tables, where a greedy choice is seldom an accident and training errors are honest."""
+    weight = float(grower.weights_of(grower.rows).sum(dtype=float))
+    # No node with fewer errors than the penalty can be split, so a high floor is tried first.
+    floor = max(np.sqrt(weight) / 16, 0.5)
+    while True:
+        bounded = recipe._replace(floor=float(floor))
+        tree = recheck(grower, grower.grow_whole(bounded), bounded, _error_costs(floor))
+        own = penalty.prunings(grower, tree)
+        rate = penalty.from_errors(own, penalty.expected_errors(own), weight)
+        if rate >= floor:
+            return grower.cut(tree, grower.cheapest(tree, tree.errors, penalty.prices(tree) + rate)[1])
+        floor = max(rate / 2, 0.5)
+
+
+def _exact(grower: Grower, settings: Settings, rate: float) -> Sapling:
+    """The fewest errors, and then the fewest rules."""
+    recipe = steered(_EXACT, settings, grower)
+    if _is_large(grower):
+        return grower.grow_whole(recipe)
+    rates = settings.objective == "probability"
+    costs = Costs(
+        lambda tree: tree.entropy if rates else tree.errors, lambda tree: np.zeros(len(tree.nodes)), rate
+    )
+    tree = search(grower, recipe, costs, wide=True)
+    return tree if rates or not settings.prune else grower.pruned_and_raised(tree, grower.rows, rate)
+
+
+def _for_rates(grower: Grower, settings: Settings) -> Sapling:
+    rate = _RATE_SHARE * float(grower.leaf(grower.rows).entropy[0])
+    costs = Costs(lambda tree: tree.entropy, lambda tree: rate_costs(grower, tree), rate)
+    recipe = steered(RECIPE, settings, grower)._replace(entropy_rate=1.0, floor=rate + 2)
+    tree = (
+        recheck(grower, grower.grow_whole(recipe), recipe, costs)
+        if _is_large(grower)
+        else search(grower, recipe, costs)
+    )
+    return grower.cut(tree, grower.cheapest(tree, tree.entropy, costs.prices(tree) + rate)[1])

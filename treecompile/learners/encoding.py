@@ -116,7 +116,7 @@ def _bin_tops(ascending: Array, is_last: Array | None, bins: int) -> Array:
     if is_last is not None:
         distinct = ascending[is_last]
         tops = np.append(tops, distinct[steps * len(distinct) // bins - 1])
-    return np.unique(tops)
+    return np.array(sorted(set(tops.tolist())), tops.dtype)
 
 
 def _code_categories(column: Column, values: Array, most: int) -> tuple[Feature, Coder]:

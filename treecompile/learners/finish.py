@@ -28,22 +28,22 @@ def finish(
     for index, is_split in enumerate(sapling.splits.tolist()):
         if is_split:
             feature = features[sapling.nodes[index]["column"]]
-            ordered = feature.column.kind.is_ordered
-            conditions = (
-                _ranges(sapling, index, feature) if ordered else _lists(sapling, index, feature, multiway)
-            )
+            conditions = conditions_of(sapling, index, feature, multiway)
             nodes.append(Split(feature.column, tuple(map(Branch, conditions, sapling.children(index)))))
         else:
             nodes.append(Leaf(len(rules)))
             rules.append(Rule(len(rules) + 1, (), table.classes[0]))
     tree = Tree(table.target, table.classes, tuple(nodes), tuple(rules), _recorded(settings))
 
-    shape = len(rules), len(table.classes)
-    cells = route(tree, table.values, len(table)).astype(np.intp) * shape[1] + table.labels
+    return settle(tree, *count_rules(tree, table, row_weights(table, settings)), settings.objective)
+
+
+def count_rules(tree: Tree, table: Table, weights: Array | None) -> tuple[Array, Array]:
+    """The table's rows by rule and class, and their weights."""
+    shape = len(tree.rules), len(table.classes)
+    cells = route(tree, table.values, len(table)).astype(np.intp) * shape[1] + table.labels.astype(np.intp)
     counts = totals(cells, None, shape[0] * shape[1]).reshape(shape)
-    weights = row_weights(table, settings)
-    weighted = counts if weights is None else totals(cells, weights, counts.size).reshape(shape)
-    return settle(tree, counts, weighted, settings.objective)
+    return counts, counts if weights is None else totals(cells, weights, counts.size).reshape(shape)
 
 
 def settle(tree: Tree, counts: Array, weights: Array, objective: Objective) -> Tree:
@@ -62,6 +62,12 @@ def settle(tree: Tree, counts: Array, weights: Array, objective: Objective) -> T
     starts = np.cumsum([0] + [len(group) for group in order[:-1]])
     settled = replace(tree, nodes=tuple(nodes), rules=tuple(rules))
     return with_counts(settled, np.add.reduceat(counts[old], starts), np.add.reduceat(weights[old], starts))
+
+
+def conditions_of(sapling: Sapling, index: int, feature: Feature, multiway: bool) -> list[Condition]:
+    if feature.column.kind.is_ordered:
+        return _ranges(sapling, index, feature)
+    return _lists(sapling, index, feature, multiway)
 
 
 def _ranges(sapling: Sapling, index: int, feature: Feature) -> list[Condition]:

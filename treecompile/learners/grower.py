@@ -16,32 +16,33 @@ from treecompile.learners.sapling import Sapling
 from treecompile.learners.settings import Settings
 from treecompile.learners.weights import as_rows
 from treecompile.learners.workers import Item, Result
+from treecompile.tree.routing import parted
 
-# Up to this many rows, every number has its own code. Above, numbers share bins and cuts are refined.
-EXACT_ROWS = 65_000
-COARSE_BINS = 255
+# Up to this many rows, the classic learners give every number its own code. Above, and always in the
+# compact learner, numbers share bins and cuts are refined.
+LARGE_ROWS = MOST_CODES
+_BINS = 255
+_COMPACT_CATEGORIES = 2_000
 _MOST_COUNTS = 1 << 24  # slots times classes
 # Below this many cells, running the kernels as plain Python is quicker than loading numba.
-_TINY_CELLS = 400
-_SHARED_ROWS = 100_000  # a larger tree is grown on several threads
+_TINY_CELLS = 200
+_THREADED_CELLS = 20_000
 
 
 class Grower:
-    def __init__(
-        self, table: Table, settings: Settings, bins: int | None = None, categories: int = MOST_CODES
-    ) -> None:
+    def __init__(self, table: Table, settings: Settings) -> None:
         self.table = table
-        self.is_tiny = len(table) * len(table.columns) <= _TINY_CELLS
-        room = _MOST_COUNTS // (max(len(table.columns), 1) * len(table.classes))
-        if bins is None:
-            bins = EXACT_ROWS if len(table) <= EXACT_ROWS and len(table) <= room else COARSE_BINS
+        self._cells = len(table) * max(len(table.columns), 1)
+        compact = settings.algorithm == "compact" and settings.prune
+        exact = not compact and len(table) <= LARGE_ROWS and self._cells * len(table.classes) <= _MOST_COUNTS
+        bins, categories = MOST_CODES if exact else _BINS, _COMPACT_CATEGORIES if compact else MOST_CODES
         self.features, self.coded = encode(table, bins, categories, np.zeros(1, np.uint8))
-        weights = as_rows(table, settings)
-        self._weights = None
-        self.rows = np.arange(len(table), dtype=np.uint32)
+        weights = as_rows(table, settings, effective=compact)
+        self._weights, self.rows, self.lightest = None, np.arange(len(table), dtype=np.uint32), 1.0
         if weights is not None:
             self._weights = np.maximum(np.rint(weights / GRAIN) * GRAIN, GRAIN).astype(np.float32)
             self.rows = self.rows[weights > 0]
+            self.lightest = float(self._weights[self.rows].min())
 
     def weights_of(self, rows: Array) -> Array:
         return np.ones(len(rows), np.float32) if self._weights is None else self._weights[rows]
@@ -58,8 +59,12 @@ class Grower:
         fold_of = self.places[self.rows] % count
         return [(self.rows[fold_of != fold], self.rows[fold_of == fold]) for fold in range(count)]
 
+    def sample(self, size: int) -> Array:
+        """About this many rows, stratified by class."""
+        return np.asarray(self.rows[self.places[self.rows] % max(len(self.rows) // size, 1) == 0])
+
     def each(self, description: str, task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        if self.is_tiny:
+        if self._cells < _THREADED_CELLS:
             return list(map(task, items))
         return workers.run_all(description, task, items, self.coded.stop)
 
@@ -72,18 +77,14 @@ class Grower:
         )
         return Sapling(nodes, counts.reshape(len(nodes), -1), routes), merits
 
-    def grow_whole(self, recipe: Recipe) -> Sapling:
-        """A greedy tree of all the rows. The branches of a large one are grown side by side."""
-        if (
-            len(self.rows) < _SHARED_ROWS
-            or recipe.max_depth < 2
-            or workers.thread_count() == 1
-            or recipe.min_fragment < np.inf
-        ):
-            return self.each("Growing", lambda rows: self.grow(recipe, rows)[0], [self.rows])[0]
-        top, _ = self.grow(recipe._replace(max_depth=1), self.rows)
-        below = recipe._replace(max_depth=recipe.max_depth - 1)
-        parts = self.divide(top, 0, self.rows)
+    def grow_whole(self, recipe: Recipe, rows: Array | None = None) -> Sapling:
+        """A greedy tree, by default of all the rows. The branches of a large one are grown side by side."""
+        rows = self.rows if rows is None else rows
+        if len(rows) <= LARGE_ROWS or recipe.max_depth < 2 or recipe.min_fragment < np.inf:
+            return self.each("Growing", lambda rows: self.grow(recipe, rows)[0], [rows])[0]
+        top, _ = self.grow(recipe._replace(max_depth=1), rows)
+        below = recipe._replace(max_depth=recipe.max_depth - 1, first=LEAF)
+        parts = self.divide(top, 0, rows)
         scions = self.each("Growing", lambda rows: self.grow(below, rows)[0], parts.values())
         return top.grafted(dict(zip(parts, scions, strict=True)))
 
@@ -99,10 +100,7 @@ class Grower:
         if not children:
             return {}
         taken = self._run(partitioning.branches_taken)(self.coded, tree.nodes, tree.routes, index, rows)
-        if len(children) == 2:
-            return {child: rows.compress(taken == branch) for branch, child in enumerate(children)}
-        ends = np.cumsum(np.bincount(taken, minlength=len(children)))
-        return dict(zip(children, np.split(rows[np.argsort(taken, kind="stable")], ends[:-1]), strict=True))
+        return dict(zip(children, parted(rows, taken, len(children)), strict=True))
 
     def tally(self, tree: Sapling, rows: Array, weighted: bool = True) -> Array:
         """The class counts of any rows at each node."""
@@ -139,4 +137,4 @@ class Grower:
         return Sapling(nodes, tree.counts[order], tree.routes)
 
     def _run(self, function: Function) -> Function:
-        return function if self.is_tiny else compiled(function)
+        return function if self._cells <= _TINY_CELLS else compiled(function)

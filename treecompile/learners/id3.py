@@ -10,4 +10,4 @@ RECIPE = Recipe(GAIN, multiway=True, min_leaf=GRAIN)
 
 
 def learn(grower: Grower, settings: Settings) -> Sapling:
-    return grower.grow_whole(steered(RECIPE, settings))
+    return grower.grow_whole(steered(RECIPE, settings, grower))

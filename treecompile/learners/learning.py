@@ -7,7 +7,9 @@ from treecompile.data.table import Table
 from treecompile.learners import c45, cart, compact, id3
 from treecompile.learners.finish import finish
 from treecompile.learners.grower import Grower
+from treecompile.learners.kernels.records import Array
 from treecompile.learners.pruning import within_budget, without_thin_leaves
+from treecompile.learners.sapling import Sapling
 from treecompile.learners.settings import Settings
 from treecompile.tree import Tree
 
@@ -15,20 +17,27 @@ LEARNERS = {"compact": compact, "id3": id3, "c45": c45, "cart": cart}
 
 
 def learn_sizes(table: Table, settings: Settings, sizes: Sequence[int | None]) -> list[Tree]:
-    learner = LEARNERS[settings.algorithm]
-    grower = Grower(table, settings)
-    sapling = learner.learn(grower, settings)
-    if settings.min_leaf:
-        sapling = without_thin_leaves(grower, sapling, settings.min_leaf)
-    whole = finish(sapling, grower.features, table, settings, learner.RECIPE.multiway)
+    learner, grower = LEARNERS[settings.algorithm], Grower(table, settings)
+
+    def thinned(tree: Sapling) -> Sapling:
+        return without_thin_leaves(grower, tree, settings.min_leaf) if settings.min_leaf else tree
+
+    def losses(tree: Sapling) -> Array:
+        return tree.entropy if settings.objective == "probability" else tree.errors
+
+    def finished(tree: Sapling, most: int | None) -> Tree:
+        return finish(
+            tree, grower.features, table, replace(settings, max_rules=most), learner.RECIPE.multiway
+        )
+
+    grown = thinned(learner.learn(grower, settings))
+    whole = finished(grown, settings.max_rules)
 
     def within(most: int | None) -> Tree:
         if most is None or len(whole.rules) <= most:
             return whole
-        losses = sapling.entropy if settings.objective == "probability" else sapling.errors
-        smaller = within_budget(grower, sapling, losses, most)
-        return finish(
-            smaller, grower.features, table, replace(settings, max_rules=most), learner.RECIPE.multiway
-        )
+        others = compact.alternatives(grower, settings, grown, most) if learner is compact else []
+        cut = [within_budget(grower, tree, losses(tree), most) for tree in (grown, *map(thinned, others))]
+        return finished(min(cut, key=lambda tree: (losses(tree)[~tree.splits].sum(), tree.leaves)), most)
 
     return [within(most) for most in sizes]

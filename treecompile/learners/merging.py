@@ -25,7 +25,7 @@ class _Twig:
 def merged(
     nodes: Sequence[Node], labels: list[int], counts: Array | None
 ) -> tuple[list[Node], dict[int, list[int]]]:
-    """New nodes, and for each new leaf the old rules in it. Given `counts`, leaves with unlike rates stay apart."""
+    """New nodes, and the old rules in each new leaf. Given `counts`, leaves of unlike rates stay apart."""
     shapes: dict[Hashable, int] = {}
     twigs: dict[int, _Twig] = {}
     for index, open_branches in reversed(_reachable(nodes)):

@@ -10,7 +10,7 @@ from treecompile.learners.sapling import Sapling
 
 
 def rate_costs(grower: Grower, tree: Sapling) -> Array:
-    """What each split costs to describe, in nats: its column, its cut, and the rates that it adds (as in BIC)."""
+    """Each split's description length in nats: its column, its cut, and the rates it adds (as in BIC)."""
     added = (tree.nodes["branches"] - 1) * ((tree.counts > 0).sum(axis=1) - 1)
     cost = (
         np.log(max(len(grower.features), 1))
@@ -56,7 +56,7 @@ def within_budget(grower: Grower, tree: Sapling, losses: Array, most: int) -> Sa
     """The pruning of least loss that has at most `most` rules, and of those the smallest."""
     tree, losses = _roughly_within(grower, tree, losses, most)
     labels = tree.counts.argmax(axis=1)
-    # best[node][n] is the least loss with at most n rules. Each step records how many rules it gave its child.
+    # best[node][n] is the least loss with at most n rules. A step records how many it gave its child.
     best: dict[int, Array] = {}
     steps: dict[int, list[tuple[int, Array]]] = {}
     for index in reversed(range(len(tree.nodes))):
@@ -65,7 +65,7 @@ def within_budget(grower: Grower, tree: Sapling, losses: Array, most: int) -> Sa
         if not children:
             best[index] = as_leaf
             continue
-        # Sibling leaves with one label will merge, so such a group pays for one rule, and its leaves for none.
+        # Sibling leaves with one label will merge, so their group pays for one rule, and they for none.
         sizes = np.bincount(labels[children])
         table = np.append(np.full(np.count_nonzero(sizes > 1) * (len(children) > 2), np.inf), 0.0)
         steps[index] = []

@@ -38,6 +38,10 @@ class Sapling:
         """Each node's entropy in nats, times its weight."""
         return np.asarray(_x_log_x(self.weights) - _x_log_x(self.counts).sum(axis=1))
 
+    def errors_on(self, counts: Array) -> Array:
+        """Each node's errors, were it a leaf, on other rows with these counts."""
+        return np.asarray(counts.sum(axis=1) - counts[np.arange(len(counts)), self.counts.argmax(axis=1)])
+
     def children(self, index: int) -> range:
         node = self.nodes[index]
         return range(0) if node["column"] == LEAF else range(node["child"], node["child"] + node["branches"])

@@ -16,7 +16,7 @@ def row_weights(table: Table, settings: Settings) -> NDArray[np.float64] | None:
     if settings.class_weight is None:
         return table.weights
     factors = class_factors(table, settings, totals(table.labels, table.weights, len(table.classes)))
-    return factors[table.labels] * (1.0 if table.weights is None else table.weights)
+    return np.multiply(factors[table.labels], 1.0 if table.weights is None else table.weights)
 
 
 def class_factors(table: Table, settings: Settings, class_totals: NDArray[Any]) -> NDArray[np.float64]:
@@ -57,23 +57,24 @@ def totals(groups: NDArray[Any], weights: NDArray[np.float64] | None, size: int)
     return sums
 
 
-def as_rows(table: Table, settings: Settings) -> NDArray[np.float64] | None:
+def as_rows(table: Table, settings: Settings, effective: bool) -> NDArray[np.float64] | None:
     """The weights in units of rows, since that is how the learners judge evidence.
 
-    Whole numbers whose least is 1 count as repeated rows. Other weights are scaled to a mean of 1, and
-    class weights never change the total.
+    Whole numbers whose least is 1 count as repeated rows. Any other weighting keeps the number of rows as
+    its total or, if `effective`, Kish's smaller number of equal rows that would hold as much evidence.
     """
     weights = row_weights(table, settings)
     if weights is None:
         return None
-    one_group = np.zeros(len(table), np.uint8)
-    if not (total := totals(one_group, weights, 1)[0]):
+    if not weights.any():
         raise InputError("Every row has a weight of 0, so there is nothing to learn from.")
-    own = table.weights
-    if own is None:
-        rows = len(table)
-    elif own[own > 0].min() == 1 and (own == np.rint(own)).all() and own.sum() < 2**32:
-        rows = own.sum()
-    else:
-        rows = np.count_nonzero(own)
-    return np.asarray(weights * (rows / total))
+    own, repeats = table.weights, np.ones(len(table))
+    if own is not None and own[own > 0].min() == 1 and (own == np.rint(own)).all() and own.sum() < 2**32:
+        if settings.class_weight is None:
+            return own
+        repeats = np.maximum(own, 1)
+    weights, one_group = weights / weights.max(), np.zeros(len(table), np.uint8)
+    total = totals(one_group, weights, 1)[0]
+    if effective:
+        return np.asarray(weights * (total / totals(one_group, weights**2 / repeats, 1)[0]))
+    return np.asarray(weights * (repeats[weights > 0].sum() / total))

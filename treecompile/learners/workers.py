@@ -1,22 +1,15 @@
 """Run tasks on threads. The kernels and NumPy release the interpreter lock."""
 
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from treecompile import progress
 from treecompile.learners.kernels.records import Array
+from treecompile.threads import thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-
-def thread_count() -> int:
-    if (asked := os.environ.get("TREECOMPILE_THREADS", "")).isdecimal():
-        return max(1, int(asked))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, 8)
 
 
 def run_all(

@@ -103,16 +103,19 @@ class Tree:
         return self.rules[leaf.rule]
 
 
-def leaf_paths(nodes: Sequence[Node]) -> Iterator[tuple[int, tuple[Test, ...]]]:
-    """Each leaf's index, from left to right, with the tests that lead to it, merged by column."""
+def paths(nodes: Sequence[Node]) -> Iterator[tuple[int, tuple[Test, ...]]]:
+    """Each node's index, depth first, with the tests that lead to it, merged by column."""
     pending: list[tuple[int, dict[str, Test]]] = [(0, {})]
     while pending:
         index, path = pending.pop()
-        node = nodes[index]
-        if isinstance(node, Leaf):
-            yield index, tuple(path.values())
-            continue
-        earlier = path.get(node.column.name)
-        for condition, child in reversed(node.branches):
-            merged = earlier.condition & condition if earlier else condition
-            pending.append((child, {**path, node.column.name: Test(node.column, merged)}))
+        yield index, tuple(path.values())
+        if isinstance(node := nodes[index], Split):
+            earlier = path.get(node.column.name)
+            for condition, child in reversed(node.branches):
+                merged = earlier.condition & condition if earlier else condition
+                pending.append((child, {**path, node.column.name: Test(node.column, merged)}))
+
+
+def leaf_paths(nodes: Sequence[Node]) -> Iterator[tuple[int, tuple[Test, ...]]]:
+    """The paths of the leaves, from left to right."""
+    return ((index, tests) for index, tests in paths(nodes) if isinstance(nodes[index], Leaf))

@@ -1,0 +1,128 @@
+"""The scores behind each split, as a textbook works them by hand."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from rich.cells import cell_len
+
+from treecompile.data.table import Table
+from treecompile.learners import learn_tree
+from treecompile.learners.candidates import Candidate, Candidates
+from treecompile.learners.kernels.records import Array
+from treecompile.learners.settings import Settings
+from treecompile.tree import Split, Test, Tree
+from treecompile.tree.nodes import paths
+from treecompile.tree.routing import descend
+from treecompile.tree.wording import Wording, counted, enumerated, label_text, name_text, word
+
+_LONGEST_TEST = 48
+
+
+class Score(NamedTuple):
+    column: str
+    split: str
+    gain: float  # bits
+    gain_ratio: float
+    gini: float  # the weighted impurity after the split
+
+
+class NodeScores(NamedTuple):
+    path: str
+    classes: dict[str, int]  # rows, by label
+    entropy: float
+    gini: float
+    scores: list[Score]
+    chosen: str
+
+
+@dataclass(frozen=True)
+class Splits:
+    """One entry for each split of the learned tree, depth first."""
+
+    nodes: list[NodeScores]
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(_text, self.nodes))
+
+
+def score_splits(table: Table, settings: Settings) -> Splits:
+    tree, candidates = learn_tree(table, settings), Candidates(table, settings)
+    wording, tests_of = Wording(tree), dict(paths(tree.nodes))
+    return Splits(
+        [
+            _node_scores(tree, index, tests_of[index], table.labels[rows], rows, candidates, wording)
+            for index, rows in descend(tree, table.values, np.arange(len(table), dtype=np.uint32))
+            # A tree of one leaf still shows what its root had to choose from.
+            if isinstance(tree.nodes[index], Split) or index == 0
+        ]
+    )
+
+
+def _node_scores(
+    tree: Tree,
+    index: int,
+    tests: tuple[Test, ...],
+    labels: Array,
+    rows: Array,
+    candidates: Candidates,
+    wording: Wording,
+) -> NodeScores:
+    node, weights = tree.nodes[index], candidates.class_weights(rows)
+    chosen = "No split is worth making."
+    if isinstance(node, Split):
+        branches = [wording.branch(node.column, branch.condition) for branch in node.branches]
+        chosen = f"Split on {name_text(node.column.name)}: {' | '.join(branches)}"
+    counts = np.bincount(labels, minlength=len(tree.classes)).tolist()
+    return NodeScores(
+        wording.tests(tests) if tests else "All rows",
+        {label_text(label): count for label, count in zip(tree.classes, counts, strict=True) if count},
+        _entropy(weights),
+        _gini(weights),
+        [_score(candidate) for candidate in candidates.at(rows)],
+        chosen,
+    )
+
+
+def _score(candidate: Candidate) -> Score:
+    counts = candidate.counts[candidate.counts.any(axis=1)]
+    shares = counts.sum(axis=1) / counts.sum()
+    gain = max(_entropy(counts.sum(axis=0)) - float(shares @ [_entropy(branch) for branch in counts]), 0.0)
+    gini = float(shares @ [_gini(branch) for branch in counts])
+    split = f"by value ({len(counts)} branches)"
+    if not candidate.by_value:
+        tests = [Test(candidate.column, condition) for condition in candidate.conditions]
+        wording = Wording(tests)
+        split = " | ".join(wording.branch(*test) for test in tests)
+    return Score(candidate.column.name, split, gain, gain / _entropy(shares), gini)
+
+
+def _entropy(weights: Array) -> float:
+    shares = weights[weights > 0] / weights.sum()
+    return float(shares @ np.log2(1 / shares))
+
+
+def _gini(weights: Array) -> float:
+    return float(1 - ((weights / weights.sum()) ** 2).sum()) if weights.any() else 0.0
+
+
+def _text(node: NodeScores) -> str:
+    classes = enumerated([f"{word(label)} {count:,}" for label, count in node.classes.items()])
+    cells = [("column", "gain", "gain ratio", "Gini", "split")]
+    for column, split, *figures in node.scores:
+        gain, ratio, gini = (f"{figure:.3f}" for figure in figures)
+        short = split if len(split) <= _LONGEST_TEST else f"{split[: _LONGEST_TEST - 3]}..."
+        cells.append((name_text(column), gain, ratio, gini, short))
+    width = max(cell_len(row[0]) for row in cells)
+    return "\n".join(
+        [
+            node.path,
+            f"  {counted(sum(node.classes.values()), 'row')} ({classes}), "
+            f"entropy {node.entropy:.3f}, Gini {node.gini:.3f}",
+            *(
+                f"  {name}{' ' * (width - cell_len(name))}  {gain:>6}  {ratio:>10}  {gini:>5}  {split}"
+                for name, gain, ratio, gini, split in cells
+            ),
+            f"  {node.chosen}",
+        ]
+    )

@@ -1,0 +1,62 @@
+"""Each column's best split of some rows, for showing rather than for learning."""
+
+from collections.abc import Iterator
+from copy import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from treecompile.data.table import Table
+from treecompile.learners.encoding import coded_from
+from treecompile.learners.finish import conditions_of
+from treecompile.learners.grower import Grower
+from treecompile.learners.kernels.records import GRAIN, Array, Recipe
+from treecompile.learners.learning import LEARNERS
+from treecompile.learners.recipes import steered
+from treecompile.learners.settings import Settings
+from treecompile.tree import Column, Condition
+
+
+class Candidate(NamedTuple):
+    column: Column
+    by_value: bool  # one branch per category, rather than two branches
+    conditions: list[Condition]
+    counts: Array  # weight by branch and class
+
+
+class Candidates:
+    """Splits as a textbook finds them: with no price, penalty or least size, and no fractions of rows."""
+
+    def __init__(self, table: Table, settings: Settings) -> None:
+        self._whole = Grower(table, Settings("cart", class_weight=settings.class_weight))
+        own = steered(LEARNERS[settings.algorithm].RECIPE, settings, self._whole)
+        self._counts = np.zeros(len(table), bool)  # rows of no weight do not
+        self._counts[self._whole.rows] = True
+        self._multiway = own.multiway
+        self._recipe = Recipe(own.criterion, min_leaf=GRAIN, max_depth=1, first=0)
+        # The kernels count every column that they are given, so each column gets a grower of its own.
+        self._growers = [copy(self._whole) for _ in self._whole.features]
+        codes = self._whole.coded.codes
+        for index, grower in enumerate(self._growers):
+            grower.features = grower.features[index : index + 1]
+            grower.coded = coded_from(
+                grower.features, codes.take([index, -1], axis=1), len(table.classes), grower.coded.stop
+            )
+
+    def class_weights(self, rows: Array) -> Array:
+        return np.asarray(self._whole.leaf(rows[self._counts[rows]]).counts[0])
+
+    def at(self, rows: Array) -> Iterator[Candidate]:
+        """Categories are split by value, and also into two subsets if the learner does that."""
+        rows = rows[self._counts[rows]]
+        for grower in self._growers:
+            [feature] = grower.features
+            for by_value in (False,) if feature.column.kind.is_ordered else (True, False):
+                stump, _ = grower.grow(self._recipe._replace(multiway=by_value), rows)
+                if not stump.splits[0]:
+                    break
+                yield Candidate(
+                    feature.column, by_value, conditions_of(stump, 0, feature, by_value), stump.counts[1:]
+                )
+                if self._multiway or (stump.weights[1:] > 0).sum() == 2:
+                    break

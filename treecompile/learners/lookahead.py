@@ -1,0 +1,127 @@
+"""Choose each split by what it leads to: finish the tree greedily under several, and keep the cheapest."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from treecompile.learners.grower import Grower
+from treecompile.learners.kernels.records import LEAF, Array, Recipe
+from treecompile.learners.sapling import Sapling
+
+# More candidates than this gave no better trees, unless none of them pays.
+_CANDIDATES = 6
+# Then more are tried, as many as this many cell counts allow: two columns may matter only together.
+_WIDE_WORK = 20_000_000
+_WIDE_FROM = 8  # a node's cost, in penalties
+_MOST_WORK = 4_000_000_000  # once this many cells are counted, the remaining nodes are grown greedily
+# In a large table, a few nodes at the top are checked on a sample.
+_SAMPLE_ROWS = 1 << 15
+_CHECKED_ROWS = 1 << 12
+_CHECKED_DEPTH = 8
+
+
+class Costs(NamedTuple):
+    """A tree costs the sum of its leaves' losses, its splits' prices, and a penalty for each split."""
+
+    losses: Callable[[Sapling], Array]
+    prices: Callable[[Sapling], Array]
+    penalty: float
+
+
+class Trial(NamedTuple):
+    cost: float
+    column: int  # LEAF if the best is not to split
+    work: float
+
+
+def search(grower: Grower, recipe: Recipe, costs: Costs, wide: bool = False) -> Sapling:
+    """A tree that costs no more than the greedy one, grown level by level."""
+    tree, frontier, depth, work = grower.leaf(grower.rows), {0: grower.rows}, 0, 0.0
+
+    def step(rows: Array) -> tuple[Sapling, float]:
+        rest = recipe._replace(max_depth=recipe.max_depth - depth)
+        trials = _trials(grower, rest, costs, rows, wide)
+        column = min(trials, key=lambda trial: trial.cost).column
+        split = rest._replace(first=column, max_depth=int(column != LEAF))
+        return grower.grow(split, rows)[0], sum(trial.work for trial in trials)
+
+    while frontier and depth < recipe.max_depth and work < _MOST_WORK:
+        steps = dict(zip(frontier, grower.each("Looking ahead", step, frontier.values()), strict=True))
+        tree = tree.grafted({leaf: stump for leaf, (stump, _) in steps.items()})
+        work += sum(spent for _, spent in steps.values())
+        losses, depth = costs.losses(tree), depth + 1
+        children = [
+            part for leaf, rows in frontier.items() for part in grower.divide(tree, leaf, rows).items()
+        ]
+        frontier = {child: rows for child, rows in children if losses[child] > costs.penalty}
+    rest = recipe._replace(max_depth=recipe.max_depth - depth)
+    scions = grower.each("Growing", lambda rows: grower.grow(rest, rows)[0], frontier.values())
+    return tree.grafted(dict(zip(frontier, scions, strict=True)))
+
+
+def recheck(grower: Grower, tree: Sapling, recipe: Recipe, costs: Costs) -> Sapling:
+    """Look ahead from the top of a greedy tree on samples, and grow again where that is clearly better."""
+    sample = grower.sample(_SAMPLE_ROWS)
+    least = min(_CHECKED_ROWS, len(sample) // 4)
+    frontier: list[tuple[list[int], Array]] = [([0], sample)]
+
+    def better_column(place: tuple[list[int], Array]) -> int:
+        path, rows = place
+        rows = rows[np.argsort(grower.places[rows])][:: len(rows) // least]
+        # A sample's noise is about the root of its loss, and that sets both the penalty and the margin.
+        noise = float(np.sqrt(costs.losses(grower.leaf(rows))[0]))
+        rest = recipe._replace(max_depth=recipe.max_depth - len(path) + 1, floor=noise / 2)
+        trials = _trials(grower, rest, costs._replace(penalty=noise / 2), rows, False)
+        best = min(trials, key=lambda trial: trial.cost)
+        return best.column if best.cost < min(trial.cost for trial in trials[:2]) - 2 * noise else LEAF
+
+    while frontier and len(frontier[0][0]) <= recipe.max_depth:
+        for (path, _), column in zip(
+            frontier, grower.each("Looking ahead", better_column, frontier), strict=True
+        ):
+            if column not in (LEAF, tree.nodes[path[-1]]["column"]):
+                rows = grower.rows
+                for parent, child in pairwise(path):
+                    rows = grower.divide(tree, parent, rows)[child]
+                again = recipe._replace(first=column, max_depth=recipe.max_depth - len(path) + 1)
+                tree = tree.grafted({path[-1]: grower.grow_whole(again, rows)})
+        parts = [
+            ([*path, child], part)
+            for path, rows in frontier
+            for child, part in grower.divide(tree, path[-1], rows).items()
+        ]
+        frontier = [(path, rows) for path, rows in parts if len(rows) >= least and len(path) <= _CHECKED_DEPTH]
+    return grower.tidied(tree)
+
+
+def _trials(grower: Grower, recipe: Recipe, costs: Costs, rows: Array, wide: bool) -> list[Trial]:
+    """What the node costs as a leaf, then under the greedy split, then under each other candidate."""
+    recipe = recipe._replace(refine=False)
+    greedy, merits = grower.grow(recipe, rows)
+    as_leaf = float(costs.losses(greedy)[0])
+
+    def trial(column: int) -> Trial:
+        tree = (
+            greedy
+            if column == greedy.nodes[0]["column"]
+            else grower.grow(recipe._replace(first=column), rows)[0]
+        )
+        cost, splits = grower.cheapest(tree, costs.losses(tree), costs.prices(tree) + costs.penalty)
+        cells = len(rows) * float(tree.weights.sum() / tree.weights[0]) * len(merits)
+        return Trial(round(cost, 6) if splits[0] else as_leaf + 1, column, cells)
+
+    ranked = [
+        int(column) for column in np.argsort(-merits.round(9), kind="stable") if merits[column] > -np.inf
+    ]
+    trials = [Trial(as_leaf, LEAF, 0.0), *map(trial, ranked[:_CANDIDATES])]
+    # A gain that chance would give one of so many columns says little about which to try.
+    blind = (
+        len(ranked) > 0
+        and merits[ranked[0]] < np.log(len(ranked)) + 3
+        and as_leaf > _WIDE_FROM * costs.penalty
+    )
+    if wide or blind:
+        trials += map(trial, ranked[_CANDIDATES : _WIDE_WORK // (len(rows) * len(merits) + 1000)])
+    return trials

@@ -181,7 +181,8 @@ def test_a_query_chooses_the_rows_and_cannot_write(url, tmp_path):
         f"DELETE FROM {table}",
         f"SELECT 1; DROP TABLE {table}",
         f"WITH gone AS (DELETE FROM {table} RETURNING *) SELECT * FROM gone",
-        f"SELECT 1) AS t; COMMIT; SET default_transaction_read_only = off; COMMIT; DROP TABLE {table}; SELECT * FROM (SELECT 1",
+        f"SELECT 1) AS t; COMMIT; SET default_transaction_read_only = off; COMMIT;"
+        f" DROP TABLE {table}; SELECT * FROM (SELECT 1",
         f"COPY {table} TO '{tmp_path / 'copy.csv'}'",
     ):
         with pytest.raises(InputError):
@@ -194,7 +195,7 @@ def test_a_missing_or_empty_table_is_named(url):
     table = store(url, orders(10))
     with pytest.raises(InputError, match="nowhere"):
         learned(url, "nowhere")
-    with pytest.raises(InputError, match="--from-table NAME or --query SQL. It has '"):
+    with pytest.raises(InputError, match=r"--from-table NAME or --query SQL\. It has '"):
         learned(url)
     with pytest.raises(InputError, match="There are no rows"):
         learned(url, query=f"SELECT * FROM {table} WHERE items < 0")

@@ -47,10 +47,8 @@ def take_census(dataset: Dataset, target: str, fields: Sequence[Field]) -> Censu
     cells = [relation.cell(field) for field in fields]
     texts = [cell for cell, field in zip(cells, fields, strict=True) if field.dtype == pl.String]
     lengths = [f"COALESCE({relation.length.format(text)}, 0)" for text in texts]
-    rows = (
-        f"SELECT {relation.exact(dataset.fields[target])} AS label, {relation.draw(cells)} % {_BUCKETS} AS bucket,"
-        f" {_sum(lengths)} AS size FROM {relation.sql}"
-    )
+    label, bucket = relation.exact(dataset.fields[target]), f"{relation.draw(cells)} % {_BUCKETS}"
+    rows = f"SELECT {label} AS label, {bucket} AS bucket, {_sum(lengths)} AS size FROM {relation.sql}"
     buckets = f"SELECT label, COUNT(*) AS n, SUM(size) AS size FROM ({rows}) AS drawn GROUP BY label, bucket"
     found = relation.fetch(
         f"SELECT label, SUM(n), SUM(1e0 * n * n), SUM(size) FROM ({buckets}) AS buckets"
@@ -85,10 +83,8 @@ def too_many_labels(target: str) -> InputError:
 
 def _refuse_early(dataset: Dataset, target: str) -> None:
     """A target that is a measurement shows in the first rows, and would make the census slow."""
-    relation = dataset.relation
-    sql = (
-        f"SELECT {relation.exact(dataset.fields[target])} AS label FROM {relation.sql} LIMIT {_FIRST_LABELS}"
-    )
+    relation, field = dataset.relation, dataset.fields[target]
+    sql = f"SELECT {relation.exact(field)} AS label FROM {relation.sql} LIMIT {_FIRST_LABELS}"
     first = relation.fetch(sql, {"label": pl.String()}).collect().to_series()
     if first.n_unique() > MOST_LABELS:
         type_target(_cells(dataset, target, first), dataset.options)  # it says what the column looks like

@@ -139,7 +139,8 @@ def _sql(tree: Tree, dataset: Dataset, rename: dict[str, str], table: str | None
         for node in tree.nodes
     )
     options = Options(returns="rule", dialect=dataset.relation.database.dialect, table=table, rename=rename)
-    return f"(\n{compile_tree(replace(tree, nodes=nodes), 'sql', options).rstrip().removesuffix(';')}\n)"
+    text = compile_tree(replace(tree, nodes=nodes), "sql", options)
+    return f"(\n{text.rstrip().removesuffix(';')}\n)"
 
 
 def _weight_test(field: Field) -> Tree:

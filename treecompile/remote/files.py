@@ -1,10 +1,9 @@
 """Files as a relation of embedded DuckDB."""
 
 import glob
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -58,7 +57,7 @@ class TextFiles(Files):
 
     def _describe(self, sql: str) -> Iterator[Field]:
         for _, source in self.sources():
-            self.header, self.decimal = source.names, source.decimal
+            self.header, self._names, self.decimal = source.header, source.names, source.decimal
             return (Field(f"cell{place}", pl.String()) for place in range(len(source.names)))
         raise AssertionError("there is always a file")
 
@@ -88,18 +87,18 @@ class TextFiles(Files):
             self._fault = error
 
     def _frame(self, batch: Batch) -> pl.DataFrame:
-        named = zip(self.header, self.fields, strict=True)
+        named = zip(self._names, self.fields, strict=True)
         return pl.DataFrame([batch.column(name).cast(pl.String).alias(field.name) for name, field in named])
 
     def _check_names(self, source: Source) -> None:
-        if different := sorted(set(source.names) ^ set(self.header)):
+        if different := sorted(set(source.names) ^ set(self._names)):
             raise InputError(f"Its columns differ from those of {self.paths[0]}, in {quoted(different)}.")
 
 
 class _Stream:
     """Frames as an Arrow stream that can be opened again and again, with no need of pyarrow."""
 
-    def __init__(self, schema: Schema, frames: Any) -> None:
+    def __init__(self, schema: Schema, frames: Callable[[], Iterator[pl.DataFrame]]) -> None:
         self._schema = pl.Schema(schema)
         self._frames = frames
 
@@ -108,7 +107,7 @@ class _Stream:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         scan = register_io_source(lambda *_: self._frames(), schema=self._schema)
-        return scan.collect_batches(lazy=True).__arrow_c_stream__()  # type: ignore[attr-defined]
+        return scan.collect_batches(lazy=True).__arrow_c_stream__()
 
 
 def open_files(source: object, database: Database, folder: Path, reading: ReadOptions) -> Files:

@@ -56,11 +56,17 @@ def learn_remote(source: object, reading: ReadOptions, settings: Settings, optio
     tree = settle(shape, found.counts, weights, settings.objective)
     if settings.min_leaf:
         tree = replace(tree, settings={**tree.settings, "min_leaf": settings.min_leaf})
-    return Learned(tree, replace(table, unlabelled=found.unlabelled), int(found.counts.sum()), sampled=True)
+    drawn, *notices = table.notices
+    notices.insert(0, f"{drawn} The sample chose the tests; the rules' labels and counts are from all rows.")
+    table = replace(table, unlabelled=found.unlabelled, notices=tuple(notices))
+    return Learned(tree, table, int(found.counts.sum()), sampled=True)
 
 
 def _for_sample(settings: Settings, rate: float) -> Settings:
-    """--min-leaf counts rows of the whole table. A leaf short of it next to never has this many in the sample."""
+    """--min-leaf counts rows of the whole table.
+
+    A leaf that is short of it would have to be six standard deviations off to have this many in the sample.
+    """
     if not settings.min_leaf:
         return settings
     expected = settings.min_leaf * rate

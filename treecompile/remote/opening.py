@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,7 +22,12 @@ from treecompile.remote.relation import Relation
 from treecompile.remote.row_engines import Mysql, Postgres, Sqlite
 from treecompile.remote.sources import engine_of, source_name, url_of
 
-_SERVERS = {"sqlite": Sqlite, "postgres": Postgres, "mysql": Mysql, "spark": Spark}
+_ENGINES: dict[str, Callable[[Database, str], Relation]] = {
+    "sqlite": Sqlite,
+    "postgres": Postgres,
+    "mysql": Mysql,
+    "spark": Spark,
+}
 _TABLES = "SELECT table_name FROM information_schema.tables WHERE table_schema = {}"
 _LISTINGS = {
     "sqlite": "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%'",
@@ -31,9 +36,9 @@ _LISTINGS = {
     "mysql": _TABLES.format("DATABASE()"),
     "spark": "SHOW TABLES",
 }
-# Embedded DuckDB gets a quarter of --memory, but no less than its manual asks for a thread.
+# Embedded DuckDB gets a quarter of --memory, and spills what is more. It needs some for each thread.
 _DUCKDB_SHARE = 4
-_BYTES_PER_THREAD = 256 << 20
+_BYTES_PER_THREAD = 128 << 20
 
 
 @contextmanager
@@ -46,7 +51,7 @@ def open_relation(source: Any, reading: ReadOptions, options: RemoteOptions) -> 
             database = Database(engine, source.sparkSession, name)
             with database.errors():
                 # Dropping a view of the frame itself would drop the frame from Spark's cache.
-                source.select("*").createTempView(view)
+                source.where("TRUE").createTempView(view)
             stack.callback(source.sparkSession.catalog.dropTempView, view)
             yield Spark(database, view)
         elif engine == "duckdb":
@@ -58,7 +63,7 @@ def open_relation(source: Any, reading: ReadOptions, options: RemoteOptions) -> 
                 _confine(database, folder, options.bytes)
                 yield Duckdb(database, _from(database, options), folder)
             else:
-                yield _SERVERS[database.dialect](database, _from(database, options))
+                yield _ENGINES[database.dialect](database, _from(database, options))
         else:
             database = stack.enter_context(Database("duckdb", databases.connect("duckdb://").raw, name))
             _confine(database, folder, options.bytes)
@@ -67,10 +72,10 @@ def open_relation(source: Any, reading: ReadOptions, options: RemoteOptions) -> 
 
 def _confine(database: Database, folder: Path, memory: int) -> None:
     """Hold DuckDB to its share of memory, and to the same results on every machine."""
-    share = max(memory // _DUCKDB_SHARE, _BYTES_PER_THREAD)
+    share = max(memory // _DUCKDB_SHARE, 2 * _BYTES_PER_THREAD)
     settings = {
         "memory_limit": f"'{share}B'",
-        "threads": min(os.cpu_count() or 1, share // _BYTES_PER_THREAD * 2),
+        "threads": min(os.cpu_count() or 1, share // _BYTES_PER_THREAD),
         "temp_directory": find_dialect("duckdb").string(str(folder / "spill")),
         "enable_external_file_cache": "false",
         "TimeZone": "'UTC'",

@@ -63,8 +63,8 @@ def fetch(dataset: Dataset, memory: int) -> Fetched:
 def sampling_rates(strata: Sequence[Stratum], room: int) -> dict[str, float]:
     """One rate for all labels, but a higher one for those that it would leave with too few rows."""
     floor = max(room * _SHARE_FOR_RARE / len(strata), _LEAST_FLOOR)
-    rates, rest = {}, sum(stratum.rows for stratum in strata)
-    left = float(room)
+    rates: dict[str, float] = {}
+    left, rest = float(room), sum(stratum.rows for stratum in strata)
     for label, rows, _ in sorted(strata, key=lambda stratum: stratum.rows):
         common = left / rest
         if rows * common >= min(rows, floor):
@@ -109,12 +109,10 @@ def _bound(dataset: Dataset, label: str, rates: Mapping[str, float]) -> str:
 
 
 def _weighted(table: Table, rows: pl.LazyFrame, rates: Mapping[str, float], census: Census) -> Table:
-    """The sample with weights that give each label its true share back, and with a notice of all this."""
-    notice = (
-        f"Learned from a sample of {len(table):,} of the {census.labelled:,} rows, as many as --memory holds. "
-        "The rules' labels and counts are those of all rows."
-    )
+    """The sample with weights that give each label its true share back, and with a notice."""
+    notice = f"Took a sample of {len(table):,} of the {census.labelled:,} rows, as many as --memory holds"
     if len(set(rates.values())) > 1:
+        notice += ", with extra rows of rare classes"
         inverse = {label: 1 / rate for label, rate in rates.items()}
         each = pl.col("label").replace_strict(inverse, return_dtype=pl.Float64)
         weights = rows.select(each).collect(engine="streaming").to_series().to_numpy()
@@ -123,5 +121,4 @@ def _weighted(table: Table, rows: pl.LazyFrame, rates: Mapping[str, float], cens
         table = replace(
             table, weights=weights if table.weights is None else np.multiply(weights, table.weights)
         )
-        notice = notice.replace(" holds.", " holds, with rare classes kept more often.")
-    return replace(table, notices=(notice, *table.notices))
+    return replace(table, notices=(f"{notice}.", *table.notices))

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 import treecompile
+from tests.command import run
 from treecompile import InputError, keywords
 from treecompile.data.options import ReadOptions
 from treecompile.emit.options import Options
@@ -116,6 +117,7 @@ def test_it_audits_as_the_commands_do(model, rows):
     assert model.classify(rows[0]) in str(model.explain(rows[0]))
     assert "becomes" in str(stump.diff(model, CHURN))
     assert treecompile.evaluate(CHURN, max_rules=1, folds=2).accuracy < right
+    assert f"{treecompile.splits(WEATHER)}\n" == run("splits", WEATHER).out
     assert model.verify("sql", data=rows[:10]).passed
     assert "SELECT" in model.verify_script(dialect="postgres")
     assert not model.verify(text=stump.compile("python")).passed

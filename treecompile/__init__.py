@@ -12,10 +12,10 @@ from treecompile.errors import InputError
 from treecompile.tree import Rule
 from treecompile.version import VERSION as __version__
 
-__all__ = ["CheckError", "InputError", "Model", "Rule", "__version__", "evaluate", "learn", "load"]
+__all__ = ["CheckError", "InputError", "Model", "Rule", "__version__", "evaluate", "learn", "load", "splits"]
 
 if TYPE_CHECKING:
-    from treecompile.library import evaluate, learn, load
+    from treecompile.library import evaluate, learn, load, splits
     from treecompile.model import CheckError, Model
 else:
     # Importing a low package, such as treecompile.tree, must not import those above it.
@@ -23,6 +23,7 @@ else:
         "evaluate": "library",
         "learn": "library",
         "load": "library",
+        "splits": "library",
         "CheckError": "model",
         "Model": "model",
     }

@@ -2,17 +2,17 @@
 
 import logging
 import os
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from treecompile.keywords import Learning, checked, gathered
 from treecompile.learners.settings import Settings
 from treecompile.model import Model
 from treecompile.sources import Origin, Source
-from treecompile.summary import notes, reading_notes
+from treecompile.summary import notes
 
 if TYPE_CHECKING:
     from treecompile.audit.results import CrossValidation
-    from treecompile.data.table import Table
+    from treecompile.audit.splits import Splits
 
 _log = logging.getLogger(__name__)
 
@@ -62,11 +62,13 @@ def evaluate(source: object, *, folds: int = 10, **keywords: Unpack[Learning]) -
 
     given = checked("evaluate", keywords, Learning)
     settings = gathered(Settings, given)
-    return cross_validate(_table(source, given), settings, folds)
+    return cross_validate(Source.of(source, given).noted_table(), settings, folds)
 
 
-def _table(source: object, given: dict[str, Any]) -> "Table":
-    table = Source.of(source, given).table()
-    for note in reading_notes(table):
-        _log.warning(note)
-    return table
+def splits(source: object, **keywords: Unpack[Learning]) -> "Splits":
+    """Each column's scores at each split of the tree that `learn` gives. Print them, or take `.nodes`."""
+    from treecompile.audit.splits import score_splits
+
+    given = checked("splits", keywords, Learning)
+    settings = gathered(Settings, given)
+    return score_splits(Source.of(source, given).noted_table(), settings)

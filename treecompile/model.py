@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from treecompile import emit
+from treecompile.databases import is_url
 from treecompile.emit.options import Options, Returns
 from treecompile.errors import InputError, suggestion
 from treecompile.files import replacing
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 TARGETS = (*emit.TARGETS, "html")
 _PICTURED_RULES = 200  # a larger picture would stall a notebook
 _CHECKED_ROWS = 10_000  # of a source, beside the probe rows; `verify` takes them all
+_MODEL_START = re.compile(rb'\s*(\{\s*"format": "treecompile"|(1\. )?((OVERRIDE )?IF .+ THEN|ALWAYS) .+ = )')
 
 _log = logging.getLogger(__name__)
 
@@ -261,8 +264,15 @@ class Model:
 
 
 def is_model(source: str | os.PathLike[str]) -> bool:
-    """Whether a SOURCE names a model, and not a table."""
-    return "://" not in os.fspath(source) and emit.target_of_file(os.fspath(source)) in ("json", "rules")
+    """Whether a SOURCE names a model, and not a table: by its extension, or else by how it begins."""
+    if is_url(source):
+        return False
+    if emit.target_of_file(os.fspath(source)) in ("json", "rules"):
+        return True
+    if not (os.path.isfile(source) and os.access(source, os.R_OK)):  # a look at a pipe would use it up
+        return False
+    with open(source, "rb") as file:
+        return _MODEL_START.match(file.read(4096)) is not None
 
 
 def target_of_file(path: str | os.PathLike[str]) -> str | None:

@@ -55,6 +55,12 @@ def _stamp(name: str | None) -> tuple[int, int] | None:
     return status and (status.st_size, status.st_mtime_ns)
 
 
+def _noted(table: "Table") -> "Table":
+    for note in reading_notes(table):
+        _log.warning(note)
+    return table
+
+
 def reads(source: object, path: str | os.PathLike[str]) -> bool:
     """Whether a source reads this file: by any name, as standard input, in a glob or by a database's URL."""
     files = input_files("/dev/stdin" if source == "-" else source) if os.path.isfile(path) else ()
@@ -96,6 +102,10 @@ class Source:
 
         return read_table(self.data, self.reading)
 
+    def noted_table(self) -> "Table":
+        """The table, for work that prints no summary: the notes on its reading are logged."""
+        return _noted(self.table())
+
     def learn(self, settings: Settings) -> tuple[Tree, Origin]:
         from treecompile import learners
 
@@ -127,10 +137,7 @@ class Source:
         if self.is_remote:
             found = self._counted_in_engine(tree)
             return score_counts(tree, found.classes, found.counts, found.weights)
-        table = self._labelled(tree)
-        for note in reading_notes(table):
-            _log.warning(note)
-        return score_table(tree, table)
+        return score_table(tree, _noted(self._labelled(tree)))
 
     def recount(self, tree: Tree) -> tuple[Tree, Origin]:
         from treecompile.audit.recount import recount, recounted

@@ -1,4 +1,4 @@
-// A decision tree of 12 rules, compiled by treecompile 0.1.0.
+// A decision tree of 7 rules, compiled by treecompile 0.1.0.
 // Options: --name Churn
 
 import java.time.DateTimeException;
@@ -19,54 +19,37 @@ public final class Churn {
      * <p>The row maps column names to values, which may be text or typed:
      *
      * <ul>
-     *   <li>support_calls: a number
-     *   <li>satisfaction: a number
      *   <li>contract: monthly, one year or two years
+     *   <li>satisfaction: a number
+     *   <li>support_calls: a number
      *   <li>autopay: true or false, in any usual spelling
-     *   <li>joined: a date, as YYYY-MM-DD
      *   <li>monthly_fee: a number
+     *   <li>joined: a date, as YYYY-MM-DD
      * </ul>
      *
      * @throws IllegalArgumentException if a value on the row's path is absent or not of its kind
      */
     public static String classify(Map<String, ?> row) {
-        if (readNumber(row, "support_calls") > 3) {
-            String contract = readText(row, "contract");
-            if (!contract.equals("one year") && !contract.equals("two years")) {
-                return "yes"; // rule 12
-            }
+        String contract = readText(row, "contract");
+        if (contract.equals("one year") || contract.equals("two years")) {
             if (readNumber(row, "satisfaction") <= 2) {
-                return "yes"; // rule 10
-            }
-            return "no"; // rule 11
-        }
-        if (readNumber(row, "satisfaction") <= 2) {
-            String contract = readText(row, "contract");
-            if (contract.equals("one year") || contract.equals("two years")) {
                 return "yes"; // rule 1
-            }
-            if (!readBoolean(row, "autopay").equals("false")) {
-                return "no"; // rule 4
-            }
-            if (readDate(row, "joined") >= 2023_10_11) {
-                return "yes"; // rule 3
             }
             return "no"; // rule 2
         }
-        String contract = readText(row, "contract");
-        if (contract.equals("one year") || contract.equals("two years")) {
-            return "no"; // rule 5
-        }
-        if (!readBoolean(row, "autopay").equals("false")) {
-            return "no"; // rule 9
-        }
-        if (readDate(row, "joined") >= 2024_02_09) {
-            return "yes"; // rule 8
-        }
-        if (readNumber(row, "monthly_fee") > 59.4) {
+        if (readNumber(row, "support_calls") > 3) {
             return "yes"; // rule 7
         }
-        return "no"; // rule 6
+        if (!readBoolean(row, "autopay").equals("false")) {
+            return "no"; // rule 6
+        }
+        if (readNumber(row, "monthly_fee") > 59.4) {
+            return "yes"; // rule 5
+        }
+        if (readDate(row, "joined") >= 2024_01_05) {
+            return "yes"; // rule 4
+        }
+        return "no"; // rule 3
     }
 
     private static final Set<String> GAPS =

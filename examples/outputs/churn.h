@@ -1,6 +1,6 @@
-// A decision tree of 12 rules, compiled by treecompile 0.1.0.
-#ifndef TREECOMPILE_tree_H
-#define TREECOMPILE_tree_H
+// A decision tree of 7 rules, compiled by treecompile 0.1.0.
+#ifndef TREECOMPILE_529312F1_H
+#define TREECOMPILE_529312F1_H
 
 #include <float.h>
 #include <math.h>
@@ -13,12 +13,12 @@
 
 // Set every field. Text is UTF-8. A missing number is NAN, and missing text is NULL or "".
 typedef struct {
-    double support_calls; // support_calls: a number
-    double satisfaction; // satisfaction: a number
     const char *contract; // contract: monthly, one year or two years
+    double satisfaction; // satisfaction: a number
+    double support_calls; // support_calls: a number
     const char *autopay; // autopay: true or false, in any usual spelling
-    const char *joined; // joined: a date, as YYYY-MM-DD
     double monthly_fee; // monthly_fee: a number
+    const char *joined; // joined: a date, as YYYY-MM-DD
 } tree_row;
 
 // Sets *answer to the predicted 'churned' and returns NULL.
@@ -104,43 +104,26 @@ static inline tree_text tree_read_boolean(tree_text text) {
 
 static inline const char *tree_decide(const tree_row *row, const char **error) {
     (void)error;
-    if (row->support_calls > 3) {
-        const tree_text contract = tree_read_text(row->contract);
-        if (!tree_is(contract, "one year") && !tree_is(contract, "two years")) {
-            return "yes"; // rule 12
-        }
+    const tree_text contract = tree_read_text(row->contract);
+    if (tree_is(contract, "one year") || tree_is(contract, "two years")) {
         if (row->satisfaction <= 2) {
-            return "yes"; // rule 10
-        }
-        return "no"; // rule 11
-    }
-    if (row->satisfaction <= 2) {
-        const tree_text contract = tree_read_text(row->contract);
-        if (tree_is(contract, "one year") || tree_is(contract, "two years")) {
             return "yes"; // rule 1
-        }
-        if (!tree_is(tree_read_boolean(tree_read_text(row->autopay)), "false")) {
-            return "no"; // rule 4
-        }
-        if (tree_read_date(tree_read_text(row->joined), "Column 'joined' needs a date as YYYY-MM-DD.", error) >= 20231011) {
-            return "yes"; // rule 3
         }
         return "no"; // rule 2
     }
-    const tree_text contract = tree_read_text(row->contract);
-    if (tree_is(contract, "one year") || tree_is(contract, "two years")) {
-        return "no"; // rule 5
-    }
-    if (!tree_is(tree_read_boolean(tree_read_text(row->autopay)), "false")) {
-        return "no"; // rule 9
-    }
-    if (tree_read_date(tree_read_text(row->joined), "Column 'joined' needs a date as YYYY-MM-DD.", error) >= 20240209) {
-        return "yes"; // rule 8
-    }
-    if (row->monthly_fee > 59.4) {
+    if (row->support_calls > 3) {
         return "yes"; // rule 7
     }
-    return "no"; // rule 6
+    if (!tree_is(tree_read_boolean(tree_read_text(row->autopay)), "false")) {
+        return "no"; // rule 6
+    }
+    if (row->monthly_fee > 59.4) {
+        return "yes"; // rule 5
+    }
+    if (tree_read_date(tree_read_text(row->joined), "Column 'joined' needs a date as YYYY-MM-DD.", error) >= 20240105) {
+        return "yes"; // rule 4
+    }
+    return "no"; // rule 3
 }
 
 static inline const char *tree_classify(const tree_row *row, const char **answer) {

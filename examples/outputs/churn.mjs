@@ -1,55 +1,38 @@
-// A decision tree of 12 rules, compiled by treecompile 0.1.0.
+// A decision tree of 7 rules, compiled by treecompile 0.1.0.
 
 /**
  * Return the predicted 'churned'.
  *
  * The row's properties are named after the columns, and may be text or typed:
  *
- * - support_calls: a number
- * - satisfaction: a number
  * - contract: monthly, one year or two years
+ * - satisfaction: a number
+ * - support_calls: a number
  * - autopay: true or false, in any usual spelling
- * - joined: a date, as YYYY-MM-DD
  * - monthly_fee: a number
+ * - joined: a date, as YYYY-MM-DD
  */
 export function classify(row) {
-  if (readNumber(row, "support_calls") > 3) {
-    const contract = readText(row, "contract");
-    if (contract !== "one year" && contract !== "two years") {
-      return "yes"; // rule 12
-    }
+  const contract = readText(row, "contract");
+  if (contract === "one year" || contract === "two years") {
     if (readNumber(row, "satisfaction") <= 2) {
-      return "yes"; // rule 10
-    }
-    return "no"; // rule 11
-  }
-  if (readNumber(row, "satisfaction") <= 2) {
-    const contract = readText(row, "contract");
-    if (contract === "one year" || contract === "two years") {
       return "yes"; // rule 1
-    }
-    if (readBoolean(row, "autopay") !== false) {
-      return "no"; // rule 4
-    }
-    if (readDate(row, "joined") >= 2023_10_11) {
-      return "yes"; // rule 3
     }
     return "no"; // rule 2
   }
-  const contract = readText(row, "contract");
-  if (contract === "one year" || contract === "two years") {
-    return "no"; // rule 5
-  }
-  if (readBoolean(row, "autopay") !== false) {
-    return "no"; // rule 9
-  }
-  if (readDate(row, "joined") >= 2024_02_09) {
-    return "yes"; // rule 8
-  }
-  if (readNumber(row, "monthly_fee") > 59.4) {
+  if (readNumber(row, "support_calls") > 3) {
     return "yes"; // rule 7
   }
-  return "no"; // rule 6
+  if (readBoolean(row, "autopay") !== false) {
+    return "no"; // rule 6
+  }
+  if (readNumber(row, "monthly_fee") > 59.4) {
+    return "yes"; // rule 5
+  }
+  if (readDate(row, "joined") >= 2024_01_05) {
+    return "yes"; // rule 4
+  }
+  return "no"; // rule 3
 }
 
 const GAPS = new Set(["", "#N/A", "?", "N/A", "NA", "NULL", "NaN", "None", "n/a", "nan", "null"]);

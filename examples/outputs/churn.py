@@ -1,4 +1,4 @@
-"""A decision tree of 12 rules, compiled by treecompile 0.1.0."""
+"""A decision tree of 7 rules, compiled by treecompile 0.1.0."""
 
 
 def classify(row):
@@ -6,36 +6,26 @@ def classify(row):
 
     The row maps column names to values, which may be text or typed:
 
-    - support_calls: a number
-    - satisfaction: a number
     - contract: monthly, one year or two years
+    - satisfaction: a number
+    - support_calls: a number
     - autopay: true or false, in any usual spelling
-    - joined: a date, as YYYY-MM-DD
     - monthly_fee: a number
+    - joined: a date, as YYYY-MM-DD
     """
-    if _number(row, "support_calls") > 3:
-        if _text(row, "contract") not in {"one year", "two years"}:
-            return "yes"  # rule 12
-        if _number(row, "satisfaction") <= 2:
-            return "yes"  # rule 10
-        return "no"  # rule 11
-    if _number(row, "satisfaction") <= 2:
-        if _text(row, "contract") in {"one year", "two years"}:
-            return "yes"  # rule 1
-        if _boolean(row, "autopay") is not False:
-            return "no"  # rule 4
-        if _date(row, "joined") >= 2023_10_11:
-            return "yes"  # rule 3
-        return "no"  # rule 2
     if _text(row, "contract") in {"one year", "two years"}:
-        return "no"  # rule 5
-    if _boolean(row, "autopay") is not False:
-        return "no"  # rule 9
-    if _date(row, "joined") >= 2024_02_09:
-        return "yes"  # rule 8
-    if _number(row, "monthly_fee") > 59.4:
+        if _number(row, "satisfaction") <= 2:
+            return "yes"  # rule 1
+        return "no"  # rule 2
+    if _number(row, "support_calls") > 3:
         return "yes"  # rule 7
-    return "no"  # rule 6
+    if _boolean(row, "autopay") is not False:
+        return "no"  # rule 6
+    if _number(row, "monthly_fee") > 59.4:
+        return "yes"  # rule 5
+    if _date(row, "joined") >= 2024_01_05:
+        return "yes"  # rule 4
+    return "no"  # rule 3
 
 
 MISSING = float("nan")  # fails every comparison

@@ -1,4 +1,4 @@
-"""A decision tree of 4 rules, compiled by treecompile 0.1.0."""
+"""A decision tree of 3 rules, compiled by treecompile 0.1.0."""
 
 
 def classify(row):
@@ -6,17 +6,14 @@ def classify(row):
 
     The row maps column names to values, which may be text or typed:
 
-    - house: true or false, in any usual spelling
-    - marital: Divorced, married or single
     - income: a number
     """
-    if _boolean(row, "house") is True:
+    income = _number(row, "income")
+    if income > 98:
+        return "No"  # rule 3
+    if income <= 80:
         return "No"  # rule 1
-    if _text(row, "marital") not in {"Divorced", "single"}:
-        return "No"  # rule 4
-    if _number(row, "income") <= 78:
-        return "No"  # rule 2
-    return "Yes"  # rule 3
+    return "Yes"  # rule 2
 
 
 MISSING = float("nan")  # fails every comparison
@@ -37,16 +34,6 @@ def _number(row, name):
             message = f"Column {name!r} needs a number, not {row[name]!r}."
             raise ValueError(message) from None
     return MISSING
-
-
-def _boolean(row, name):
-    """A cell as True or False, or None if it is neither."""
-    word = _text(row, name).lower()
-    if word in {"true", "t", "yes", "y", "1", "1.0"}:
-        return True
-    if word in {"false", "f", "no", "n", "0", "0.0"}:
-        return False
-    return None
 
 
 def _text(row, name):

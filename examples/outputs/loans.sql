@@ -1,7 +1,7 @@
 CASE
-  WHEN TRIM(CAST(income AS TEXT), ' ') NOT IN ('', 'NaN', 'nan') AND (CAST(income AS FLOAT8) <> income AND CAST(income AS BIGINT) <> income OR TRIM(CAST(income AS TEXT), ' ') LIKE '+-%') THEN NULL  -- not a number
-  WHEN LOWER(TRIM(CAST(house AS TEXT), ' ')) IN ('true', 't', 'yes', 'y', '1', '1.0') THEN 'No'  -- rule 1
-  WHEN marital IS NULL OR TRIM(CAST(marital AS TEXT), ' ') NOT IN ('Divorced', 'single') THEN 'No'  -- rule 4
-  WHEN TRIM(CAST(income AS TEXT), ' ') NOT IN ('', 'NaN', 'nan') AND CAST(income AS FLOAT8) <= 78 THEN 'No'  -- rule 2
-  ELSE 'Yes'  -- rule 3
+  WHEN NOT (income >= '0' AND CAST(income AS FLOAT8) = income) AND TRIM(CAST(income AS TEXT), ' ') <> ''
+    AND (CAST(income AS FLOAT8) <> income AND CAST(income AS BIGINT) <> income OR TRIM(CAST(income AS TEXT), ' ') LIKE '+-%') THEN NULL  -- not a number
+  WHEN TRIM(CAST(income AS TEXT)) <> '' AND CAST(income AS FLOAT8) > 98 AND CAST(income AS FLOAT8) <> 'NaN' THEN 'No'  -- rule 3
+  WHEN TRIM(CAST(income AS TEXT)) <> '' AND CAST(income AS FLOAT8) <= 80 THEN 'No'  -- rule 1
+  ELSE 'Yes'  -- rule 2
 END

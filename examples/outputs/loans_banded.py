@@ -6,17 +6,17 @@ def classify(row):
 
     The row maps column names to values, which may be text or typed:
 
+    - marital: Divorced, married or single
     - house: true or false, in any usual spelling
     - income: <80K or >=80K
-    - marital: Divorced, married or single
     """
+    if _text(row, "marital") not in {"Divorced", "single"}:
+        return "No"  # rule 4
     if _boolean(row, "house") is True:
         return "No"  # rule 1
     if _text(row, "income") == "<80K":
         return "No"  # rule 2
-    if _text(row, "marital") in {"Divorced", "single"}:
-        return "Yes"  # rule 3
-    return "No"  # rule 4
+    return "Yes"  # rule 3
 
 
 def _boolean(row, name):

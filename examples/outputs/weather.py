@@ -1,4 +1,4 @@
-"""A decision tree of 7 rules, compiled by treecompile 0.1.0."""
+"""A decision tree of 5 rules, compiled by treecompile 0.1.0."""
 
 
 def classify(row):
@@ -6,24 +6,20 @@ def classify(row):
 
     The row maps column names to values, which may be text or typed:
 
+    - outlook: overcast, rainy or sunny
     - humidity: high or normal
     - windy: true or false, in any usual spelling
-    - outlook: overcast, rainy or sunny
     """
-    if _text(row, "humidity") == "normal":
-        if _boolean(row, "windy") is not True:
-            return "yes"  # rule 3
-        if _text(row, "outlook") in {"overcast", "sunny"}:
-            return "yes"  # rule 1
-        return "no"  # rule 2
     outlook = _text(row, "outlook")
+    if outlook == "overcast":
+        return "yes"  # rule 1
     if outlook == "sunny":
-        return "no"  # rule 4
-    if outlook in {"overcast", "sunny"}:
-        return "yes"  # rule 5
+        if _text(row, "humidity") == "normal":
+            return "yes"  # rule 2
+        return "no"  # rule 3
     if _boolean(row, "windy") is True:
-        return "no"  # rule 6
-    return "yes"  # rule 7
+        return "no"  # rule 4
+    return "yes"  # rule 5
 
 
 def _boolean(row, name):

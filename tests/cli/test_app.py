@@ -66,7 +66,7 @@ def test_version():
     assert run("--version") == (0, f"treecompile {treecompile.__version__}\n", "")
 
 
-@pytest.mark.parametrize("arguments", [[], ["-h"], ["--help"]])
+@pytest.mark.parametrize("arguments", [[], ["-h"], ["--help"], ["help"]])
 def test_the_first_help_shows_options_and_commands(arguments):
     status, out, _ = run(*arguments)
     assert status == 0
@@ -192,6 +192,17 @@ def test_an_interruption_leaves_the_old_file_and_no_other(tmp_path, stop):
         assert process.stderr.read() == b""
     assert process.returncode in (-stop, 128 + stop)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"scores.csv": "old"}
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
+@pytest.mark.parametrize("redirection, status", [(">/dev/full", 2), ("2>&-", 0), (">&-", 0)])
+def test_full_and_closed_streams(redirection, status):
+    process = subprocess.run(
+        ["sh", "-c", f'"$@" {redirection}', "sh", *COMMAND, WEATHER], capture_output=True
+    )
+    assert process.returncode == status
+    assert b"Traceback" not in process.stderr and b"Exception" not in process.stderr
+    assert b"Accuracy" not in process.stdout
 
 
 @posix

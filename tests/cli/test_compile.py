@@ -89,6 +89,7 @@ def test_one_class_one_column_or_one_leaf_is_a_tree_in_every_output(tmp_path, ta
         ("t.csv", "a,b\n1,x\n", "--class-weight x", "LABEL=N"),
         ("t.csv", "a,b\n1,x\n", "--class-weight x=nan", "must be a number"),
         ("t.csv", "a,b\n1,x\n", "--to sql --rename a", "OLD=NEW"),
+        ("t.csv", "a,b\n1,x\n", "--to sql --rename a=b --rename a=c", "twice"),
         ("t.csv", "a,b\n1,x\n", "--data other.csv", "--data"),
         ("t.csv", "a,b\n1,x\n", "--from-table t", "--from-table"),
         ("t.csv", "a,b\n1,x\n", "--to svg --check", "cannot be"),
@@ -140,6 +141,13 @@ def test_a_failed_check_writes_nothing(tmp_path, monkeypatch):
 def test_the_extension_chooses_the_target(tmp_path, model, name, start):
     assert run(model, "-o", tmp_path / name)[:2] == (0, "")
     assert start in (tmp_path / name).read_text("utf-8")
+
+
+@pytest.mark.parametrize("to", ["rules", "json"])
+def test_a_model_is_known_under_any_name(tmp_path, to):
+    assert "so the file holds rules" in run(WEATHER, "-o", tmp_path / "a.png").err
+    run(WEATHER, "--to", to, "-o", tmp_path / "policy.txt")
+    assert run(tmp_path / "policy.txt").out == run(WEATHER).out
 
 
 def test_an_input_is_never_replaced(tmp_path):

@@ -1,6 +1,5 @@
 """Find the command, run it, and turn its end into an exit status."""
 
-import io
 import os
 import sys
 from copy import copy
@@ -63,8 +62,8 @@ class _Commands(TyperGroup):
         return with_plain_flags(super().get_params(ctx))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if not args and not ctx.resilient_parsing:
-            args = ["--help"]
+        if (args[:1] or ["help"]) == ["help"] and not ctx.resilient_parsing:
+            args = [*args[1:2], "--help"]
         if len(args) > 1 and args[0] in ("-q", "--quiet") and args[1] in COMMANDS:
             args = [args[1], args[0], *args[2:]]
         if args and args[0] not in (*COMMANDS, *(name for p in self.get_params(ctx) for name in p.opts)):
@@ -84,8 +83,6 @@ class _Commands(TyperGroup):
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
-            # What is still buffered would fail again at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             raise typer.Exit(CLOSED_PIPE) from None
 
 
@@ -102,13 +99,10 @@ def application() -> Any:
 
 
 def run() -> None:
-    if isinstance(sys.stdout.buffer, io.RawIOBase):  # under `python -u`, which may write only part of a text
-        sys.stdout = open(sys.stdout.fileno(), "w", closefd=False)  # noqa: SIM115
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    terminal.prepare_streams()
     with terminal.attached():
         status = _status()
+    terminal.finish_streams()
     if status == INTERRUPTED:  # typer caught it
         raise KeyboardInterrupt
     sys.exit(status)

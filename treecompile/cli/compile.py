@@ -1,5 +1,6 @@
 """`treecompile SOURCE`: learn a tree or open one, and print it as an artifact."""
 
+import logging
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,8 @@ from treecompile.errors import InputError
 from treecompile.library import load
 from treecompile.model import TARGETS, Model, check_target, is_model, named_after, target_of_file
 from treecompile.sources import Source
+
+_log = logging.getLogger(__name__)
 
 
 def command(
@@ -60,22 +63,26 @@ def command(
     Example: treecompile weather.csv --to python
     """
     options = replace(compiling, template=template, monitor=monitor)
-    to = to or (output and target_of_file(output)) or "rules"
+    to = _default_target(output, template) if to is None else to
     options = named_after(output, to, options) if output else options
     check_target(to, options)
     inputs = [source, data, template]
     out.check(output, inputs)
 
-    rows = Source(data or source, reading, database)
+    rows: Source | None = None
     if is_model(source):
         _refuse_learning(context, data)
-        model = Model(*rows.recount(load(source).tree)) if data else load(source)
-    elif data:
+        model = load(source)
+        if data is not None:
+            rows = Source(data, reading, database)
+            model = Model(*rows.recount(model.tree))
+    elif data is not None:
         raise InputError("--data counts a model's rules again, but SOURCE is a table. Leave it out.")
     else:
+        rows = Source(source, reading, database)
         model = Model(*rows.learn(settings))
 
-    text = model.artifact(to, options, check, rows if data or not is_model(source) else None)
+    text = model.artifact(to, options, check, rows)
     if to == "text" and not template and out.is_standard(output) and sys.stdout.isatty():
         _show_in_colour(model)
     else:
@@ -84,10 +91,17 @@ def command(
         terminal.say(("\n" if out.is_standard(output) and sys.stdout.isatty() else "") + model.summary())
 
 
+def _default_target(output: Path | None, template: Path | None) -> str:
+    target = output and target_of_file(output)
+    if output and not target and not template and output.suffix.lower() not in ("", ".txt"):
+        _log.warning("No target has the extension %s, so the file holds rules. See --to.", output.suffix)
+    return target or "rules"
+
+
 def _refuse_learning(context: typer.Context, data: str | None) -> None:
     for group in (Learning, ColumnChoice):
         refuse(context, group, "SOURCE is a model, so nothing is learned. To learn again, give the table.")
-    for unread in () if data else (Reading, Database):
+    for unread in (Reading, Database) if data is None else ():
         refuse(context, unread, "SOURCE is a model, and no table is read without --data.")
 
 

@@ -81,16 +81,12 @@ def _learning(
 def _class_weight(entries: list[str]) -> Literal["balanced"] | dict[str, float] | None:
     if entries == ["balanced"]:
         return "balanced"
-    weights = {}
-    for entry in entries:
-        label, _, weight = entry.rpartition("=")  # a label may hold "=", as in <=50K
-        try:
-            weights[label] = float(weight if label else "")
-        except ValueError:
-            raise InputError(
-                f"--class-weight takes either balanced, or LABEL=N once for each class; not {entry!r}."
-            ) from None
-    return weights or None
+    form = "either balanced, or LABEL=N for each class"
+    weights = _pairs("--class-weight", form, entries)
+    try:
+        return {label: float(weight) for label, weight in weights.items()} or None
+    except ValueError:
+        raise InputError(f"--class-weight takes {form}, where N is a number.") from None
 
 
 def _file(
@@ -206,15 +202,19 @@ def _answer(
         option("SQL", "--rename", "OLD=NEW", "A column's name in the database. Repeatable."),
     ] = None,
 ) -> Options:
-    renamed = dict(map(_renaming, rename or ()))
+    renamed = _pairs("--rename", "OLD=NEW", rename or [])
     return Options(returns, class_, unknown, dialect=dialect, table=table, rename=renamed, name=name)
 
 
-def _renaming(entry: str) -> tuple[str, str]:
-    old, _, new = entry.rpartition("=")
-    if not old or not new:
-        raise InputError(f"--rename takes OLD=NEW, not {entry!r}.")
-    return old, new
+def _pairs(option: str, form: str, entries: list[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for entry in entries:
+        key, _, value = entry.rpartition("=")  # a name or a label may hold "=", as in <=50K
+        if not key or not value:
+            raise InputError(f"{option} takes {form}, not {entry!r}.")
+        if pairs.setdefault(key, value) != value:
+            raise InputError(f"{option} names {key!r} twice.")
+    return pairs
 
 
 Learning = Annotated[Settings, Group(_learning)]

@@ -1,6 +1,8 @@
 """What a command shows on standard error while it runs: notices, the summary and progress bars."""
 
+import io
 import logging
+import os
 import sys
 import threading
 import time
@@ -14,6 +16,27 @@ from treecompile.tree.wording import printable
 DELAY = 0.5  # seconds; work that ends sooner shows no bar, and never pays for importing rich
 
 _log = logging.getLogger("treecompile")
+
+
+def prepare_streams() -> None:
+    """Make both streams UTF-8 and buffered. Under `python -u`, a write may take only part of a text."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # it was closed
+            stream = open(os.devnull, "w")  # noqa: SIM115
+        elif isinstance(stream.buffer, io.RawIOBase):
+            stream = open(stream.fileno(), "w", buffering=1, closefd=False)  # noqa: SIM115
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        setattr(sys, name, stream)
+
+
+def finish_streams() -> None:
+    """What a closed pipe or a full disk left in a buffer would fail again at exit."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def say(text: str) -> None:

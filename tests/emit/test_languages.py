@@ -1,5 +1,7 @@
 """Python, JavaScript, Java and C give the tree's answer, or an error where the tree gives none."""
 
+import subprocess
+
 import pytest
 
 from tests.engines import need_program
@@ -65,6 +67,20 @@ def test_the_name_is_the_users(target):
     check(tree, target, name="Churn")
     with pytest.raises(InputError, match="--name"):
         compile_tree(tree, target, Options(name="my-model"))
+
+
+def test_two_c_headers_need_two_names(tmp_path):
+    def compiles(*names):
+        for seed, name in enumerate(names):
+            (tmp_path / f"{seed}.h").write_text(
+                compile_tree(random_tree(seed), "c", Options(name=name)), "utf-8"
+            )
+        (tmp_path / "both.c").write_text('#include "0.h"\n#include "0.h"\n#include "1.h"\n')
+        command = [need_program("gcc"), "-fsyntax-only", "both.c"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
+
+    assert compiles("churn", "fraud")
+    assert not compiles(None, None)
 
 
 def test_javascript_cannot_close_a_script_element():

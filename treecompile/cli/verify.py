@@ -114,5 +114,7 @@ def _read(artifact: Path, target: str) -> str:
         return decoded(content) if target in ("sql", "rules", "json") else content.decode("utf-8-sig")
     except OSError as error:
         raise InputError(f"Cannot read {str(artifact)!r}: {error.strerror}.") from None
+    except InputError as error:
+        raise InputError(f"{artifact}: {error}") from None
     except UnicodeDecodeError:
         raise InputError(f"{str(artifact)!r} is not UTF-8, so it would not run. Write it with -o.") from None

@@ -1,6 +1,7 @@
 """`--to c`: one C99 header that allocates nothing and needs no library but C's own."""
 
 import re
+import zlib
 from collections.abc import Sequence
 
 from treecompile.emit.answers import answers
@@ -95,4 +96,6 @@ def emit(tree: Tree, options: Options) -> str:
     wide = any(isinstance(answer, int) and abs(answer) >= 2**15 for answer in given)
     answer_type = "long long " if wide else types[type(next(iter(given)))]
     language = C(name, options.unknown == "error")
-    return render("c.h.j2", **program_context(tree, options, language), name=name, type=answer_type)
+    text = render("c.h.j2", **program_context(tree, options, language), name=name, type=answer_type)
+    # Two trees of one name must clash when both are included. A shared guard would drop the second unseen.
+    return text.replace("TREECOMPILE_H\n", f"TREECOMPILE_{zlib.crc32(text.encode()):08X}_H\n", 2)

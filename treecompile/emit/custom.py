@@ -18,6 +18,7 @@ from treecompile.emit.custom_context import filters, model_context, options_cont
 from treecompile.emit.options import Options
 from treecompile.errors import InputError, suggestion
 from treecompile.tree import Tree
+from treecompile.tree.files import decoded
 
 _EXTENSIONS = (".j2", ".jinja", ".jinja2")
 
@@ -42,11 +43,11 @@ class _Loader(BaseLoader):
                 raise TemplateNotFound(template)
         self.users_files[str(path.absolute())] = str(path)
         try:
-            return path.read_text("utf-8-sig"), str(path.absolute()), None
+            return decoded(path.read_bytes()), str(path.absolute()), None
         except OSError as error:
             raise InputError(f"Cannot read the template {str(path)!r}: {error.strerror}.") from None
-        except UnicodeDecodeError:
-            raise InputError(f"The template {str(path)!r} is not UTF-8. Save it as UTF-8.") from None
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
 
 
 def emit(tree: Tree, options: Options) -> str:

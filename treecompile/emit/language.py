@@ -87,7 +87,7 @@ class Language(ABC):
         """A distinct identifier for each column, as near its name as the language allows."""
         variables: dict[str, str] = {}
         taken: set[str] = set()
-        for name in names:
+        for name in sorted(names):  # so that retraining cannot make two columns swap identifiers
             words = self._words(name)
             if not words or words[0][0].isdigit():
                 words.insert(0, "column")

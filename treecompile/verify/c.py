@@ -31,7 +31,9 @@ def run(tree: Tree, text: str, rows: Sequence[Row], options: Options) -> Iterato
     fields = [(variables[column.name], column.kind is Kind.NUMBER) for column in columns]
     driver = render("drivers/c.c.j2", name=signature[1], type=signature[2], fields=fields)
     rows = list(_structs(tree, rows))
-    with workspace({"artifact.h": text, "driver.c": driver, "rows": packed(rows, list(variables))}) as folder:
+    with workspace(
+        {"artifact.h": text, "driver.c": driver, "rows": packed(rows, [column.name for column in columns])}
+    ) as folder:
         execute(folder, find_tool("C", compiler), "-std=c99", *flags, "driver.c", "-o", "driver", "-lm")
         execute(folder, str(folder / "driver"))
         results = read_results(folder, len(rows))

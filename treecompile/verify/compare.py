@@ -29,7 +29,7 @@ EXECUTABLE = {
     "java": "java",
     "c": "c",
 }
-_BATCH = 200_000  # of the user's rows at a time, which keeps memory flat
+_BATCH = 100_000  # of the user's rows at a time, which keeps memory flat
 
 
 def verify(

@@ -9,7 +9,7 @@
 
   // The tree: folding, zooming and dragging.
 
-  const FIRST_CARDS = 24; // how many ends of branches a large tree shows at first
+  const LEGIBLE = 0.7; // the least zoom at which the tree is first shown
   const MORE_WIDTH = 90; // room for "+ 1,234 leaves"
   const canvas = one("#canvas");
   const svg = one("#canvas svg");
@@ -26,13 +26,10 @@
   let zoom = 1;
 
   /** Stack the cards that show, as emit/svg.py stacks them all. */
-  function arrange() {
-    const { margin, gap, trunk, corner } = data;
-    for (const node of nodes) {
-      node.shows = !node.parent || (node.parent.shows && !node.parent.folded);
-      node.group.style.display = node.shows ? "" : "none";
-    }
-    const shown = nodes.filter((node) => node.shows);
+  function stack() {
+    const { margin, gap } = data;
+    const shown = [nodes[0]];
+    for (const node of shown) if (!node.folded) shown.push(...node.children);
     for (const node of [...shown].reverse()) {
       [node.up, node.down] = [node.above, node.below];
       if (node.rule || node.folded) continue;
@@ -47,19 +44,28 @@
     }
     let right = 0;
     for (const node of shown) {
-      const { parent, group } = node;
-      node.y = parent ? parent.y + node.offset : margin + node.up;
-      group.setAttribute("transform", `translate(${node.x} ${node.y})`);
+      node.y = node.parent ? node.parent.y + node.offset : margin + node.up;
       right = Math.max(right, node.x + node.width + (node.folded ? MORE_WIDTH : 0));
-      if (parent) {
-        const [x, y] = [parent.x + parent.width - node.x, -node.offset];
-        const [turn, bend] = [x + trunk, Math.max(-corner, Math.min(corner, y))];
-        group.querySelector("path").setAttribute("d", `M${x} ${y}H${turn}V${bend}Q${turn} 0 ${turn + corner} 0H0`);
-      }
+    }
+    return { shown: new Set(shown), width: right + margin, height: nodes[0].y + nodes[0].down + margin };
+  }
+
+  function arrange() {
+    const { shown, width, height } = stack();
+    for (const node of nodes) node.group.style.display = shown.has(node) ? "" : "none";
+    for (const node of shown) {
+      node.group.setAttribute("transform", `translate(${node.x} ${node.y})`);
+      if (node.parent) node.group.querySelector("path").setAttribute("d", elbow(node));
       if (!node.rule) markFold(node);
     }
-    svg.setAttribute("viewBox", `0 0 ${right + margin} ${nodes[0].y + nodes[0].down + margin}`);
+    svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
     zoomTo(zoom);
+  }
+
+  function elbow({ parent, x, offset }) {
+    const side = parent.x + parent.width - x;
+    const [trunk, bend] = [side + data.trunk, Math.max(-data.corner, Math.min(data.corner, -offset))];
+    return `M${side} ${-offset}H${trunk}V${bend}Q${trunk} 0 ${trunk + data.corner} 0H0`;
   }
 
   function markFold({ group, folded, width, leaves }) {
@@ -76,7 +82,7 @@
   /** Zoom, keeping the point at (x, y) of the frame where it is. */
   function zoomTo(wanted, x = canvas.clientWidth / 2, y = canvas.clientHeight / 2) {
     const { width, height } = svg.viewBox.baseVal;
-    const growth = Math.min(3, Math.max(Math.min(0.2, fitting()), wanted)) / zoom;
+    const growth = Math.min(3, Math.max(0.1, wanted)) / zoom;
     const [left, top] = [(canvas.scrollLeft + x) * growth - x, (canvas.scrollTop + y) * growth - y];
     zoom *= growth;
     svg.setAttribute("width", Math.floor(width * zoom));
@@ -84,7 +90,10 @@
     canvas.scrollTo(left, top);
   }
 
-  const fitting = () => Math.min(1.2, canvas.clientWidth / svg.viewBox.baseVal.width);
+  /** The zoom at which a picture of this size fills the frame. */
+  function fitting({ width, height } = svg.viewBox.baseVal) {
+    return Math.min(1.2, canvas.offsetWidth / width, parseFloat(getComputedStyle(canvas).maxHeight) / height);
+  }
 
   function scrollToNode({ x, y, width }) {
     canvas.scrollTo((x + width + data.margin) * zoom - canvas.clientWidth, y * zoom - canvas.clientHeight / 2);
@@ -102,16 +111,21 @@
     arrange();
   }
 
-  /** Unfold the largest branches first, while the picture stays easy to take in. */
+  /** Unfold level by level, as far as the whole picture fits the frame and can still be read. */
   function foldToOverview() {
-    const unfolded = new Set();
-    let ends = [nodes[0]];
-    while (ends.length < FIRST_CARDS && ends.some((node) => !node.rule)) {
-      const largest = ends.reduce((a, b) => (b.leaves > a.leaves ? b : a));
-      unfolded.add(largest);
-      ends = [...ends.filter((node) => node !== largest), ...largest.children];
+    const least = Math.min(LEGIBLE, canvas.offsetWidth / 720); // a phone is held closer
+    if (fitting() < least) {
+      for (const node of splits) node.folded = true;
+      const waiting = nodes[0].rule ? [] : [nodes[0]];
+      for (const node of waiting) {
+        node.folded = false;
+        if (node.parent && fitting(stack()) < least) node.folded = true;
+        else waiting.push(...node.children.filter((child) => !child.rule));
+      }
     }
-    foldWhere((node) => leaves.length > 2 * FIRST_CARDS && !unfolded.has(node));
+    arrange();
+    zoomTo(Math.max(least, fitting()));
+    scrollToNode(nodes[0]);
   }
 
   let dragged = 0;
@@ -145,8 +159,6 @@
   addEventListener("beforeprint", () => one(".outlined") || foldWhere(() => false));
 
   foldToOverview();
-  zoomTo(fitting() < 0.5 ? 0.8 : fitting());
-  scrollToNode(nodes[0]);
 
   // The form.
 
@@ -167,7 +179,8 @@
       // A getter shows which fields the answer rests on.
       const get = () => {
         control.closest("label").classList.add("used");
-        return values ? values[control.selectedIndex] : control.value;
+        const known = control.options ? values[control.selectedIndex] : values.find(([shown]) => shown === control.value);
+        return known ? known[1] : control.value;
       };
       Object.defineProperty(row, name, { get });
     }
@@ -210,7 +223,7 @@
       line.hidden = number ? line.id !== `rule-${number}` : !text.includes(query);
     }
     const found = lines.filter((line) => !line.hidden).length;
-    one("#found").textContent = query ? `${found} of ${lines.length} rules` : "";
+    one("#found").textContent = `Showing ${found} of ${lines.length}`;
   };
 
   const byText = new Intl.Collator("en", { numeric: true }).compare;

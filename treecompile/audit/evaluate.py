@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from treecompile import progress
 from treecompile.audit import warnings
+from treecompile.audit.holdout import hold_out
 from treecompile.audit.results import CrossValidation, ModelScores, RuleScore, Size
 from treecompile.audit.scores import Scores, ratio, wilson
 from treecompile.audit.warnings import Caution
@@ -25,7 +26,7 @@ from treecompile.tree.wording import enumerated, label_text
 __all__ = ["CrossValidation", "ModelScores", "cross_validate", "score_counts", "score_table"]
 
 FOLDS = 10
-MENU = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 48, 64, 128, 256, 512, 1024)
+MENU = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256)
 
 Counts = NDArray[Any]
 
@@ -79,7 +80,7 @@ def cross_validate(table: Table, settings: Settings, folds: int = FOLDS) -> Cros
     trials, numbers = [], np.unique(fold_of)
     with progress.task("Cross-validating", len(numbers)) as advance:
         for number in numbers:
-            trials.append(_try_sizes(table.take(fold_of != number), table.take(fold_of == number), settings))
+            trials.append(_try_sizes(*hold_out(table, fold_of == number), settings))
             advance(1)
 
     class_rows = tuple(np.bincount(table.labels.astype(np.intp), minlength=len(table.classes)).tolist())

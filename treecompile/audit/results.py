@@ -60,7 +60,7 @@ class CrossValidation(Evaluation):
     def remark(self, size: Size) -> str:
         """What sets a line of the menu apart, if anything."""
         remarks = {
-            "your settings": size.max_rules == self.settings.max_rules,
+            "the settings given": size.max_rules == self.settings.max_rules,
             "the smallest within one standard error of the best": size.max_rules == (self.suggested or 0),
         }
         return "; ".join(remark for remark, applies in remarks.items() if applies)

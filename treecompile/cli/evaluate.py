@@ -56,8 +56,8 @@ def command(
             _log.warning(note)
         result = cross_validate(table, settings, FOLDS if folds is None else folds)
     else:
-        if is_model(data) and not is_model(first):
-            raise InputError("The model comes first: evaluate MODEL DATA.")
+        if not is_model(first):
+            raise InputError("The model comes first, as a .json or .rules file: evaluate MODEL DATA.")
         reason = "a model is scored as it is. To cross-validate, give the table alone."
         for group in (Learning, ColumnChoice):
             refuse(context, group, reason)

@@ -24,6 +24,8 @@ _ACTIVE = re.compile(
     """,
     re.VERBOSE,
 )
+# Mermaid 11 finds formulas, icons and \n after decoding, so only a zero-width space inside them stops it.
+_DECODED_MARKUP = re.compile(r"(?<=\$)(?=\$)|(?<=:)(?=fa-)|(?<=\\)(?=n)")
 _NAMES = {"<": "lt", ">": "gt", '"': "quot"}
 
 _log = logging.getLogger(__name__)
@@ -46,7 +48,8 @@ def emit(tree: Tree, options: Options) -> str:
 
 def _label(*texts: str) -> str:
     """A quoted string that shows each text on a line of its own."""
-    return '"' + ("<br>".join(_ACTIVE.sub(_code, text) for text in texts if text) or " ") + '"'
+    lines = [_ACTIVE.sub(_code, _DECODED_MARKUP.sub("\u200b", text)) for text in texts if text]
+    return '"' + ("<br>".join(lines) or " ") + '"'
 
 
 def _code(match: re.Match[str]) -> str:

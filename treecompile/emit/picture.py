@@ -42,7 +42,7 @@ class Picture:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self.wording = Wording(tree)
-        self.title = f"{counted(len(tree.rules), 'rule')} for {printable(tree.target.name)}"
+        self.title = f"Predicting {printable(tree.target.name)} with {counted(len(tree.rules), 'rule')}"
         self.notes = self.wording.notes()
         self._counts = node_counts(tree)
         # A tree that was imported may know its weights alone.
@@ -67,19 +67,30 @@ class Picture:
         for index, node in enumerate(self.tree.nodes):
             if isinstance(node, Split):
                 name, here = node.column.name, known.pop(index)
-                for condition, child in node.branches:
-                    also = condition.missing and condition.has_values
-                    label = self.wording.branch(node.column, replace(condition, missing=False) if also else condition)
-                    edges[child] = Edge(index, label, also and name not in here)
+                for (condition, child), label in zip(node.branches, self._labels(node), strict=True):
+                    takes_missing = condition.missing and condition.has_values and name not in here
+                    edges[child] = Edge(index, label, takes_missing)
                     known[child] = here if condition.missing else here | {name}
         return edges
+
+    def _labels(self, split: Split) -> list[str]:
+        """Each branch in words, which name the missing value only where nothing else goes that way."""
+        labels = [
+            self.wording.branch(split.column, replace(condition, missing=not condition.has_values))
+            for condition, _ in split.branches
+        ]
+        # "not a or b or c" only repeats what the other branches list.
+        negated = [label for label in labels if label.startswith("not ")]
+        return ["any other" if negated == [label] and " or " in label else label for label in labels]
 
     def _card(self, index: int, edge: Edge | None) -> Card:
         node, counts = self.tree.nodes[index], self._counts[index]
         if isinstance(node, Split):
             detail = "" if counts is None else counted(sum(counts), "row")
             children = [branch.child for branch in node.branches]
-            return Card(printable(node.column.name), detail, self._shares(self._amounts[index]), edge, children)
+            return Card(
+                printable(node.column.name), detail, self._shares(self._amounts[index]), edge, children
+            )
         rule, leaves = self.tree.rules[node.rule], self._leaves[node.rule]
         place = self.tree.classes.index(rule.label)
         return Card(

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 # Past this depth the outline starts again at the left, or a long chain would take quadratic space.
-DEEPEST = 24
+DEEPEST = 16
 
 Span = tuple[str, str]  # text, and its style in rich's terms
 
@@ -43,10 +43,10 @@ def _spans(picture: Picture) -> Iterator[Span]:
         pending = _branches(picture, start, "")
         while pending:
             index, test, guides, is_last = pending.pop()
-            yield guides + ("└── " if is_last else "├── "), "dim"
+            yield guides + ("└─ " if is_last else "├─ "), "dim"
             yield test, ""
-            guides += "    " if is_last else "│   "
-            if picture.cards[index].children and len(guides) >= 4 * DEEPEST:
+            guides += "   " if is_last else "│  "
+            if picture.cards[index].children and len(guides) >= 3 * DEEPEST:
                 parts.append(index)
                 yield f"  see part {len(parts)}\n", "bold"
             else:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from treecompile.emit import compile_tree
 from treecompile.emit.options import Options
-from treecompile.tree import Among, Leaf, Rule, Split, Tree
+from treecompile.tree import Among, Column, Leaf, Rule, Split, Tree
 from treecompile.tree.wording import printable
 
 # A column with more categories is typed, not picked. They may be people's names, so the page then
@@ -15,10 +15,9 @@ MOST_CHOICES = 30
 
 
 class Field(NamedTuple):
-    label: str
-    kind: str
-    choices: list[str] | None  # None: any text may be typed
-    hints: list[str]
+    column: Column
+    is_picked: bool
+    values: list[tuple[str, str]]  # each as it is shown and as it exactly is
 
 
 def fields(tree: Tree) -> list[Field]:
@@ -27,24 +26,17 @@ def fields(tree: Tree) -> list[Field]:
         if isinstance(node, Split):
             lists = (branch.condition for branch in node.branches if isinstance(branch.condition, Among))
             named[node.column.name].update(*(among.values for among in lists))
-    found = []
-    for column, (_, values) in zip(tree.columns, inputs(tree), strict=True):
-        choices = values and ["(missing)", *map(printable, values[1:-1]), "(any other value)"]
-        hints = [] if choices else sorted(filter(str.isprintable, named[column.name]))
-        found.append(Field(printable(column.name), column.kind, choices, hints))
-    return found
+    return [_field(column, named[column.name]) for column in tree.columns]
 
 
-def inputs(tree: Tree) -> list[tuple[str, list[str] | None]]:
-    """Each field's column and, if it is picked, the exact values: missing first, an unseen one last."""
-    found: list[tuple[str, list[str] | None]] = []
-    for column in tree.columns:
-        unseen = "unseen"
-        while unseen in column.vocabulary or unseen in column.markers:
-            unseen += "!"
-        is_picked = 0 < len(column.categories) <= MOST_CHOICES
-        found.append((column.name, ["", *column.categories, unseen] if is_picked else None))
-    return found
+def _field(column: Column, named: set[str]) -> Field:
+    if not 0 < len(column.categories) <= MOST_CHOICES:
+        return Field(column, False, [(printable(text), text) for text in sorted(named)])
+    unseen = "unseen"
+    while unseen in column.vocabulary or unseen in column.markers:
+        unseen += "!"
+    categories = [(printable(text), text) for text in column.categories]
+    return Field(column, True, [("(missing)", ""), *categories, ("(any other value)", unseen)])
 
 
 def classifier(tree: Tree, options: Options) -> str:

@@ -6,6 +6,7 @@ from markupsafe import Markup, escape
 
 from treecompile.emit import compile_tree
 from treecompile.emit.options import Options
+from treecompile.emit.sql.dialects import find_dialect
 from treecompile.errors import InputError
 from treecompile.tree import Tree
 from treecompile.tree.wording import printable
@@ -20,6 +21,7 @@ class Listing(NamedTuple):
 
 
 def listings(tree: Tree, options: Options) -> list[Listing]:
+    find_dialect(options.dialect)  # refuses a misspelt one
     python = Options(returns=options.returns, class_=options.class_, unknown=options.unknown)
     return [_listing("Python", tree, python), _listing("SQL", tree, options)]
 

@@ -50,6 +50,7 @@ def report(
     picture = Picture(tree)
     drawing = svg.draw(picture, captions=False)
     held_out = _held_out(table, settings)
+    fields = form.fields(tree)
     script = f"{form.classifier(tree, options)}\n{_asset('report.js')}"
     return render(
         "report/page.html.j2",
@@ -69,8 +70,8 @@ def report(
         settings=provenance.options(tree),
         columns=provenance.columns(tree, table),
         notices=table.notices if table is not None else (),
-        fields=form.fields(tree),
-        data={"inputs": form.inputs(tree), **_geometry(drawing)},
+        fields=fields,
+        data={"inputs": [(field.column.name, field.values) for field in fields], **_geometry(drawing)},
         style=Markup(_asset("report.css")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -101,7 +102,9 @@ def _warnings(tree: Tree, held_out: CrossValidation | None) -> list[Caution]:
     """The tree's own, then what else cross-validation found."""
     own = all_warnings(tree)
     titles = {caution.title for caution in own}
-    return own + [caution for caution in (held_out.warnings if held_out else ()) if caution.title not in titles]
+    return own + [
+        caution for caution in (held_out.warnings if held_out else ()) if caution.title not in titles
+    ]
 
 
 def _geometry(drawing: svg.Drawing) -> dict[str, object]:

@@ -43,7 +43,9 @@ def facts(tree: Tree, table: Table | None, settings: Settings | None, source: So
             found["Left out"] = f"{counted(table.unlabelled, 'row')} with no label"
         if table.weights is not None:
             found["Weights"] = "The rows are weighted. Counts are of true rows."
-    found["Target"] = f"{printable(tree.target.name)}, with {len(tree.classes):,} class" + "es" * (len(tree.classes) > 1)
+    found["Target"] = f"{printable(tree.target.name)}, with {len(tree.classes):,} class" + "es" * (
+        len(tree.classes) > 1
+    )
     return found
 
 

@@ -1,0 +1,87 @@
+"""Warnings and column importance."""
+
+import random
+
+import numpy as np
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+import treecompile
+from tests.browser import edited_tree
+from tests.random_trees import chain
+from treecompile.audit.importance import importance
+from treecompile.audit.warnings import all_warnings, summary_warnings
+from treecompile.sklearn import from_sklearn
+
+
+def titles(rows, **keywords):
+    return [warning.title for warning in summary_warnings(treecompile.learn(rows, **keywords).tree)]
+
+
+def loans(leak):
+    rng = random.Random(0)
+    rows = []
+    for _ in range(600):
+        income = rng.randrange(100)
+        defaulted = rng.random() < (0.7 if income < 30 else 0.1)
+        rows.append({"income": income, "hint": leak(rng, defaulted), "defaulted": defaulted})
+    return rows
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        lambda rng, bad: rng.choice(["written off", "in court"] if bad else ["paid", "current", "early"]),
+        lambda rng, bad: rng.randint(90, 400) if bad else rng.randint(0, 30),
+        lambda rng, bad: rng.randint(1, 5000) if bad else None,
+    ],
+    ids=["category", "number", "missing"],
+)
+@pytest.mark.parametrize("algorithm", ["compact", "id3", "cart"])
+def test_a_column_that_gives_the_target_away_is_named(leak, algorithm):
+    (warning,) = summary_warnings(treecompile.learn(loans(leak), algorithm=algorithm).tree)
+    assert "Column 'hint' alone gives 'defaulted' away in 600 of 600 rows" in warning.message
+
+
+def test_a_strong_column_and_a_tiny_table_are_no_leaks():
+    assert titles(loans(lambda rng, bad: bad != (rng.random() < 0.05))) == []
+    assert titles([{"x": x, "y": x > 3} for x in range(8)]) == []
+    assert titles("examples/weather.csv") == []
+
+
+def test_a_tree_that_only_guesses_names_the_option_unless_it_was_used():
+    rng = random.Random(1)
+    rows = [{"x": x, "y": rng.random() < (0.3 if x > 7 else 0.01)} for x in rng.choices(range(10), k=1000)]
+    warnings = summary_warnings(treecompile.learn(rows).tree)
+    assert [warning.title for warning in warnings] == ["No better than guessing", "Never predicted"]
+    assert all("--class-weight" in warning.message for warning in warnings)
+    assert titles(rows, class_weight="balanced") == []
+
+
+def test_one_class_is_nothing_to_warn_of():
+    assert titles([{"x": x, "y": "a"} for x in range(20)]) == []
+
+
+def test_thin_and_uncounted_rules_are_listed():
+    rows = [{"x": "a", "y": 0}] * 10 + [{"x": "b", "y": 1}] * 9
+    tree = treecompile.learn(rows).tree
+    (thin,) = (rule.number for rule in tree.rules if rule.rows == 9)
+    assert [warning.message.split(" on ")[0] for warning in all_warnings(tree)] == [f"Rule {thin} rests"]
+    assert [warning.title for warning in all_warnings(edited_tree())] == ["Not counted"]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_importance_is_scikit_learns(weighted):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(500, 4))
+    y = (x[:, 0] + x[:, 1] * x[:, 2] + rng.normal(size=500) / 3).round().clip(-1, 1)
+    fitted = DecisionTreeClassifier(max_depth=5, random_state=0)
+    fitted.fit(x, y.astype(int), rng.uniform(1, 5, 500) if weighted else None)
+    found = importance(from_sklearn(fitted).tree)
+    assert [found.get(f"x{place}", 0) for place in range(4)] == pytest.approx(fitted.feature_importances_)
+    assert list(found.values()) == sorted(found.values(), reverse=True)
+
+
+def test_importance_of_a_chain_a_leaf_and_uncounted_rules():
+    assert sum(importance(chain(2000)).values()) == pytest.approx(1)
+    assert importance(chain(0)) == importance(edited_tree()) == {}

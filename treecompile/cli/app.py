@@ -73,7 +73,7 @@ class _Commands(TyperGroup):
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
         default, shown = self.get_command(ctx, COMMANDS[0]), copy(self)
-        shown.help, shown.params = default.help, [*default.params, *self.params]
+        shown.help, shown.params = default.help, [*with_plain_flags(default.params), *self.params]
         TyperGroup.format_help(shown, ctx, formatter)
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:

@@ -16,10 +16,10 @@ from treecompile.cli.groups import expanded
 
 
 def with_plain_flags(parameters: list[Any]) -> list[Any]:
-    """typer's own flags, such as --help, default to None, which it would validate. False it does not."""
+    """The help shows no type for a flag. One that defaults to None, as --help does, would be validated."""
     for parameter in parameters:
-        if getattr(parameter, "is_flag", False) and parameter.default is None:
-            parameter.default = False
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar, parameter.default = "", bool(parameter.default)
     return parameters
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.engines import servers
+from tests.engines.databases import SERVERS, opened
 
 
 @pytest.fixture(scope="session")
@@ -39,3 +40,11 @@ def spark(spark_server):
 def spark_url(spark_server):
     """The same Spark through Spark Connect. It sees the session's saved tables, but not its temporary views."""
     return spark_server[1]
+
+
+@pytest.fixture
+def database(request, engine):
+    """A connection to the engine that the test's `engine` parameter names."""
+    fixture = f"{engine}_url" if engine in SERVERS else "spark" if engine == "spark" else None
+    with opened(engine, fixture and request.getfixturevalue(fixture)) as database:
+        yield database

@@ -1,7 +1,9 @@
 """From a database URL to a connection. No password gets into a message or a traceback."""
 
+import logging
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -220,6 +222,9 @@ def _open_mysql(rest: str, read_only: bool) -> Any:
 
 def _open_spark(rest: str, read_only: bool) -> Any:
     """Spark Connect has no read-only session."""
+    # It logs every error with the server's stack trace, besides raising it, and warns about pandas.
+    logging.getLogger("SQLQueryContextLogger").disabled = True
+    warnings.filterwarnings("ignore", category=FutureWarning, module="pyspark")
     session = _driver("pyspark.sql.connect.session", "pyspark[connect]").SparkSession.builder.remote(
         f"sc://{rest}"
     )

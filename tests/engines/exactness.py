@@ -33,13 +33,13 @@ def random_case(seed, dialect, leaves=12):
     return tree, options
 
 
-def disagreements(database, tree, options, rows=None, forms=None):
+def disagreements(database, tree, options, rows=None, forms=None, most_errors=6):
     """How many answers were compared, and a description of each that is wrong or wrongly withheld."""
     text, by_rule = compile_tree(tree, "sql", options), answers(tree, options)
     rows = probe_rows(tree, options) if rows is None else rows
     count, wrong = 0, []
     for form in forms or all_forms(database.dialect, portable=options.dialect is None):
-        run = run_on(database, form, tree, text, rows, options)
+        run = run_on(database, form, tree, text, rows, options, most_errors)
         count += len(run.rows)
         for row, rule, given in zip(
             run.rows, expected_rules(tree, options, run.rows), run.results, strict=True

@@ -22,7 +22,6 @@ AWKWARD = {
         "",
     ),
 }
-CASE_BLIND_POSTGRES = "CREATE COLLATION IF NOT EXISTS case_blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false)"
 
 
 def all_forms(engine, portable=False):

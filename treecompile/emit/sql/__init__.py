@@ -4,7 +4,7 @@ from treecompile.emit.answers import answers
 from treecompile.emit.layout import lay_out
 from treecompile.emit.options import Options
 from treecompile.emit.sql import quoting
-from treecompile.emit.sql.case import case_lines, guard_once
+from treecompile.emit.sql.case import case_lines, place_guards
 from treecompile.emit.sql.dialect import Dialect
 from treecompile.emit.sql.dialects import PORTABLE, find_dialect
 from treecompile.emit.sql.monitor import monitor_context
@@ -22,10 +22,8 @@ def emit(tree: Tree, options: Options) -> str:
     if options.monitor:
         template, context = "sql/monitor.sql.j2", monitor_context(tree, options, scope)
     else:
-        template, context = (
-            "sql.sql.j2",
-            {"case": _answer(tree, options, scope), "output": scope.new_column("prediction")},
-        )
+        template = "sql.sql.j2"
+        context = {"case": _answer(tree, options, scope), "output": scope.new_column("prediction")}
     table = None if options.table is None else dialect.table(options.table)
     text = render(template, **context, scope=scope, table=table, stamp=stamp(options))
     check_size(text, dialect, len(tree.rules))
@@ -37,23 +35,18 @@ def check_size(text: str, dialect: Dialect, rules: int) -> None:
     if dialect.most_bytes and (size := len(text.encode())) > dialect.most_bytes:
         raise InputError(
             f"{dialect.title} takes queries of up to {dialect.most_bytes:,} bytes, and these {rules:,} rules "
-            f"need {size:,}. Learn a smaller tree with --max-rules, or use --table, whose tests are shorter."
+            f"need {size:,}. Learn a smaller tree with --max-rules."
         )
 
 
 def _answer(tree: Tree, options: Options, scope: Scope) -> list[Line]:
-    dialect, by_rule = scope.dialect, answers(tree, options)
+    dialect, block, by_rule = scope.dialect, lay_out(tree), answers(tree, options)
     results = {number: dialect.literal(answer) for number, answer in by_rule.items()}
-    lines = case_lines(lay_out(tree), scope, results, guard_once(scope), strict=options.unknown == "error")
+    lines = case_lines(block, scope, results, place_guards(block, scope), strict=options.unknown == "error")
     around = dialect.double_result if options.returns == "probability" else "{x}"
-    if (
-        dialect is PORTABLE
-        and len(lines) == 1
-        and not quoting.is_plain(lines[0].code.strip("'").replace("'", "\\"))
-    ):
-        around = (
-            "CAST({x} AS TEXT)"  # with no test, nothing else stops an engine that would misread the label
-        )
+    label = str(by_rule[block.rule.number])
+    if dialect is PORTABLE and not block.steps and ("'" in label or not quoting.is_plain(label)):
+        around = "CAST({x} AS TEXT)"  # with no test, nothing else stops an engine that would misread it
     before, _, after = around.partition("{x}")
     lines[0] = lines[0]._replace(code=before + lines[0].code)
     lines[-1] = lines[-1]._replace(code=lines[-1].code + after)

@@ -18,7 +18,8 @@ _LARGEST_INTEGER = 2**63 - 1
 class Dialect:
     """Fields that hold SQL are format strings.
 
-    {x} is the column, {text} its trimmed text, and {present} the test that this text is no gap or marker.
+    {x} is the column, {text} its trimmed text, {number} its value as a double, and {present} the test
+    that its text is no gap or marker.
     """
 
     title: str
@@ -35,17 +36,24 @@ class Dialect:
 
     # The column as text, without outer spaces, that compares exactly.
     exact_text: str
+    # The same but faster, for a value that is named once. It is too long to repeat in every test.
+    quick_text: str | None = None
     lower_text: str = "LOWER({text})"
     without_zeros: str = "RTRIM({x}, '0')"
 
     # The column as a double. This is evaluated only where has_number holds.
     number: str
-    # Whether it holds a number, once not_number is ruled out. None: `number` is NULL where it does not.
-    has_number: str | None = "{present}"
+    # Whether it holds a number, once not_number is ruled out. {unmarked} and {equals} are operators that
+    # turn round for the opposite test. None: `number` is NULL where there is none.
+    has_number: str | None = "{text} {unmarked}"
     not_number: str
-    # How NaN prints, and `number` with NULL in its place.
+    # NaN is told by its text or else, if it is above every number, by its value.
     nan_texts: tuple[str, ...] = ()
-    without_nan: str = "NULLIF({x}, 'NaN')"
+    nan_is_highest: bool = False
+    casts_text_to_zero: bool = False
+    # Shortcuts past the tests on text: for a column of a numeric type, or else for most numbers.
+    is_numeric: str = ""
+    likely_number: tuple[str, str] | None = None  # and its opposite: under NOT, DuckDB casts every row
     # Whether a column that must arrive as numbers holds text. Strict engines refuse the sum instead.
     is_text: str = "COALESCE({x}, 0) <> {x} + 0"
 
@@ -56,11 +64,8 @@ class Dialect:
     # The text {x} read as a date and written back as YYYY-MM-DD. Only a real day comes back the same.
     day_again: str
 
-    # How a whole SELECT names each column's value once. templates/sql/select.sql.j2 has the forms.
+    # How a whole SELECT names each column's value once. templates/sql/parts.sql.j2 has the forms.
     binding: Literal["inline", "subquery", "lateral", "apply", "unnest", "exclude", "except"]
-    # Faster forms, too long to repeat in every test, for values that are named once.
-    quick_text: str | None = None
-    surely_number: str | None = None
 
     # The monitor's label column {x}, named by the string {name}, or NULL if the table has none.
     # None: a natural join supplies it.
@@ -69,7 +74,6 @@ class Dialect:
     # Deeper branches are written as ANDs.
     deepest_case: int = 12
     most_bytes: int | None = None
-    most_tokens: int | None = None
 
     def name(self, text: str) -> str:
         """A column's name, or one part of a table's."""

@@ -4,17 +4,13 @@ from functools import partial
 
 from treecompile.emit.sql import quoting
 from treecompile.emit.sql.dialect import Dialect
+from treecompile.emit.sql.logic import BREAK
 from treecompile.errors import InputError, suggestion
 
 # Engines' own casts also take '0x10', '30d' or '+-1', or stop at the first letter.
-_NUMBER = "'^[+-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?|inf|Infinity)$'"
+_DECIMAL = "([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?"
+_NUMBER = f"'^[+-]?({_DECIMAL}|inf|Infinity|NaN)$'"
 _IN_BACKTICKS = partial(quoting.enclosed, marks="``")
-
-
-def _quick_trim(text: str, trimmed: str) -> str:
-    """Few values have outer spaces, and looking for them costs far less than trimming."""
-    return f"CASE WHEN {text} LIKE ' %' OR {text} LIKE '% ' THEN {trimmed} ELSE {text} END"
-
 
 # MySQL and Spark read "age" as a string, but refuse CAST AS TEXT. ClickHouse refuses FLOAT8.
 PORTABLE = Dialect(
@@ -22,20 +18,24 @@ PORTABLE = Dialect(
     quote_name=quoting.bare_or('""'),
     quote_string=quoting.portable_string,
     name_key=lambda name: name.encode().lower()[:63],
+    # In SQLite, TRUE is the column of that name if the table has one.
+    booleans=("CAST(0 AS BOOLEAN)", "CAST(1 AS BOOLEAN)"),
     double_result="CAST({x} AS FLOAT8)",
     # With one argument, DuckDB's TRIM also strips no-break spaces.
     exact_text="TRIM(CAST({x} AS TEXT), ' ')",
     number="CAST({x} AS FLOAT8)",
-    # SQLite casts '$900' to 0, which then differs from the cell. So may an integer past 2^53.
-    not_number="{present} AND ({number} <> {x} AND CAST({x} AS BIGINT) <> {x} OR {text} LIKE '+-%')",
-    nan_texts=("NaN", "nan"),
-    # Only with a time zone does older SQLite turn 30 February into another day.
-    day_again="CAST(DATE({x} || ' 12:00+01:00') AS TEXT)",
-    binding="subquery",
-    quick_text=_quick_trim("CAST({x} AS TEXT)", "{text}"),
+    # Once not_number has raised for those, the quicker TRIM will do.
+    has_number="TRIM(CAST({x} AS TEXT)) {unmarked}",
+    # SQLite casts '$900' to 0, which differs from the cell. So does an integer past 2^53, but that is a
+    # number. DuckDB and PostgreSQL raise, except that DuckDB reads '+-1'.
+    not_number=f"{{present}}{BREAK}AND ({{number}} <> {{x}} AND CAST({{x}} AS BIGINT) <> {{x}} OR {{text}} LIKE '+-%')",
+    nan_is_highest=True,
     # '0' compares with numbers and with text, and is above a blank, which the cast would refuse.
-    surely_number="{x} >= '0' AND {number} = {x}",
-    deepest_case=10,
+    likely_number=("{x} >= '0' AND {number} = {x}", "({x} < '0' OR {number} <> {x})"),
+    # Only with a time zone does older SQLite turn 30 February into another day.
+    day_again="SUBSTR(CAST(DATE({x} || ' 12:00+01:00') AS TEXT), 1, 10)",
+    binding="subquery",
+    deepest_case=9,
 )
 
 SQLITE = Dialect(
@@ -43,14 +43,18 @@ SQLITE = Dialect(
     quote_name=quoting.bare_or("``"),
     quote_string=quoting.string_with("CHAR"),
     name_key=lambda name: name.encode().lower(),
+    booleans=("0", "1"),
     # A function's result has no collation, so NOCASE does not apply.
     exact_text="TRIM({x})",
     number="CAST({x} AS REAL)",
-    has_number="CAST({x} AS NUMERIC) = {x}",
-    not_number="CAST({x} AS NUMERIC) <> {x} AND {present}",
+    has_number="CAST({x} AS NUMERIC) {equals} {x}",
+    # Beside a cast, text that is a number becomes one. Any other text is above infinity.
+    not_number="{x} > CAST(9e999 AS REAL) AND {present}",
+    nan_texts=("NaN", "nan"),
+    casts_text_to_zero=True,
     day_again="DATE({x}, '+0 days')",
     binding="inline",
-    deepest_case=10,
+    deepest_case=9,
 )
 
 DUCKDB = Dialect(
@@ -59,13 +63,14 @@ DUCKDB = Dialect(
     quote_string=quoting.string_with("CHR"),
     name_key=SQLITE.name_key,
     exact_text="TRIM(CAST({x} AS TEXT), ' ') COLLATE \"C\"",
+    # Few values have outer spaces, and looking for them costs far less than trimming.
+    quick_text="IF({x}::TEXT LIKE ' %' OR {x}::TEXT LIKE '% ', TRIM({x}::TEXT, ' '), {x}::TEXT) COLLATE \"C\"",
     number="NULLIF(TRY_CAST({x} AS DOUBLE), 'NaN')",
     has_number=None,
-    not_number="({number} IS NULL OR TYPEOF({x}) = 'VARCHAR' AND {text} LIKE '+-%') AND {present}",
-    nan_texts=("nan", "-nan", "NaN"),
-    day_again="CAST(TRY_CAST({x} AS DATE) AS TEXT)",
+    not_number=f"{{present}}{BREAK}AND (TRY_CAST({{x}} AS DOUBLE) IS NULL OR {{text}} SIMILAR TO '[+]-.*|.*[(].*')",
+    is_numeric="CAN_CAST_IMPLICITLY({x}, 0e0)",
+    day_again="LEFT(CAST(TRY_CAST({x} AS DATE) AS TEXT), 10)",
     binding="exclude",
-    quick_text="(" + _quick_trim("CAST({x} AS TEXT)", "TRIM(CAST({x} AS TEXT), ' ')") + ') COLLATE "C"',
 )
 
 POSTGRES = Dialect(
@@ -76,13 +81,14 @@ POSTGRES = Dialect(
     double_result="CAST({x} AS FLOAT8)",
     exact_text='TRIM(CAST({x} AS TEXT) COLLATE "C")',
     number="CAST({x} AS FLOAT8)",
-    not_number=f"{{present}} AND {{text}} !~ {_NUMBER}",
-    nan_texts=("NaN",),
+    not_number=f"{{present}}{BREAK}AND {{text}} !~ {_NUMBER}",
+    nan_is_highest=True,
+    # Both literals take the column's type. Unlike PG_TYPEOF, this is settled once, by the planner.
+    is_numeric="COALESCE('0', {x}) = '00'",
     # A cast to text follows the session's DateStyle, and JSON does not.
     date_text="TRIM((TO_JSONB({x}) #>> '{{}}') COLLATE \"C\")",
-    day_again="TO_CHAR(CAST({x} AS DATE), 'YYYY-MM-DD')",
+    day_again="LEFT(TO_CHAR(CAST({x} AS DATE), 'YYYY-MM-DD'), 10)",
     binding="lateral",
-    surely_number="PG_TYPEOF({x}) IN ('int4', 'float8', 'int8', 'numeric', 'float4', 'int2')",
 )
 
 MYSQL = Dialect(
@@ -94,8 +100,8 @@ MYSQL = Dialect(
     lower_text="CAST(LOWER(TRIM(CONVERT({x} USING utf8mb4))) AS BINARY)",
     without_zeros="TRIM(TRAILING '0' FROM {x})",
     number="CAST({x} AS DOUBLE)",
-    not_number="{present} AND TRIM(CONVERT({x} USING utf8mb4)) NOT REGEXP "
-    + _NUMBER.replace("|inf|Infinity", ""),
+    not_number=f"{{present}}{BREAK}AND TRIM(CONVERT({{x}} USING utf8mb4)) NOT REGEXP '^[+-]?{_DECIMAL}$'",
+    nan_texts=("NaN", "nan"),
     is_text="CHARSET({x}) <> 'binary'",
     day_part="TRIM(TRAILING 'T' FROM RTRIM(SUBSTR({text}, 1, 11)))",
     day_again="CAST(DATE({x} + INTERVAL 0 DAY) AS BINARY)",
@@ -108,17 +114,17 @@ SPARK = Dialect(
     quote_name=_IN_BACKTICKS,
     quote_string=quoting.spark_string,
     bad_name=(r"\$\{", "Spark expands ${...}"),
-    exact_text="TRIM(COLLATE(CAST({x} AS STRING), UTF8_BINARY))",
+    exact_text="TRIM(CAST({x} AS STRING) COLLATE UTF8_BINARY)",
     without_zeros="TRIM(TRAILING '0' FROM {x})",
     number="NANVL(TRY_CAST({x} AS DOUBLE), NULL)",
     has_number=None,
-    not_number=f"{{present}} AND {{text}} NOT RLIKE {_NUMBER}",
-    nan_texts=("NaN",),
+    not_number=f"{{present}}{BREAK}AND {{text}} NOT RLIKE {_NUMBER}",
+    nan_texts=("NaN", "nan"),
     is_text="TYPEOF({x}) RLIKE 'string|char'",
     day_part="TRIM(TRAILING ' T' FROM SUBSTR({text}, 1, 11))",
     day_again="CAST(TRY_CAST({x} AS DATE) AS STRING)",
     binding="except",
-    surely_number="TYPEOF({x}) RLIKE '^(double|float|decimal|(tiny|small|big)?int$)'",
+    is_numeric="TYPEOF({x}) RLIKE '^(double|float|decimal|(tiny|small|big)?int$)'",
     optional_column="GET_JSON_OBJECT(TO_JSON(STRUCT(*)), CONCAT('$[', CHR(39), {name}, CHR(39), ']'))",
 )
 
@@ -130,8 +136,8 @@ CLICKHOUSE = Dialect(
     exact_text="trimBoth(toString({x}))",
     without_zeros="trimRight({x}, '0')",
     number="coalesce(CAST({x} AS Nullable(Float64)), toFloat64OrNull({text}))",
-    not_number=f"{{present}} AND NOT match({{text}}, {_NUMBER})",
-    nan_texts=("nan",),
+    not_number=f"{{present}}{BREAK}AND NOT match({{text}}, {_NUMBER})",
+    nan_texts=("NaN", "nan", "-nan"),
     day_part="trimRight(substring({text}, 1, 11), ' T')",
     # Date32 ends in 2299. The calendar repeats every 400 years, so the year is moved into its range.
     day_again=(
@@ -141,7 +147,6 @@ CLICKHOUSE = Dialect(
     binding="except",
     optional_column="JSONExtractString(toJSONString(tuple(COLUMNS({pattern}), NULL)), 1)",
     most_bytes=256 * 1024,
-    most_tokens=50_000,
 )
 
 SQLSERVER = Dialect(
@@ -172,8 +177,8 @@ BIGQUERY = Dialect(
     bad_name=(r".{301}", "it is over 300 characters"),
     exact_text="TRIM(COLLATE(CAST({x} AS STRING), ''), ' ')",
     number="SAFE_CAST({x} AS FLOAT64)",
-    not_number=f"{{present}} AND ({{number}} IS NULL OR NOT REGEXP_CONTAINS({{text}}, {_NUMBER}))",
-    nan_texts=("nan", "NaN"),
+    not_number=f"{{present}}{BREAK}AND ({{number}} IS NULL OR NOT REGEXP_CONTAINS({{text}}, {_NUMBER}))",
+    nan_texts=("NaN", "nan", "-nan"),
     day_again="CAST(SAFE_CAST({x} AS DATE) AS STRING)",
     binding="unnest",
     optional_column="JSON_VALUE(TO_JSON(source)[{name}])",
@@ -193,9 +198,9 @@ SNOWFLAKE = Dialect(
     number="IFF({present}, CAST({x} AS DOUBLE), NULL)",
     has_number=None,
     not_number="{present} AND NOT REGEXP_LIKE({text}, " + _NUMBER + ")",
-    nan_texts=("NaN",),
+    nan_texts=("NaN", "nan"),
     is_text="SYSTEM$TYPEOF({x}) LIKE 'VARCHAR%'",
-    day_again="TO_VARCHAR(TRY_TO_DATE({x}, 'YYYY-MM-DD'), 'YYYY-MM-DD')",
+    day_again="LEFT(TO_VARCHAR(TRY_TO_DATE({x}, 'YYYY-MM-DD'), 'YYYY-MM-DD'), 10)",
     binding="exclude",
     optional_column="GET(OBJECT_CONSTRUCT(*), {name})",
     most_bytes=1_000_000,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from treecompile.emit.layout import lay_out
 from treecompile.emit.options import Options
-from treecompile.emit.sql.case import case_lines, guard_once
+from treecompile.emit.sql.case import case_lines, place_guards
 from treecompile.emit.sql.readings import READINGS
 from treecompile.emit.sql.scope import Line, Scope
 from treecompile.errors import InputError
@@ -30,7 +30,8 @@ def monitor_context(tree: Tree, options: Options, scope: Scope) -> dict[str, obj
         raise InputError(
             "--monitor reports on every rule and every row, so it takes no --returns or --unknown."
         )
-    dialect, block, guards = scope.dialect, lay_out(tree), guard_once(scope)
+    dialect, block = scope.dialect, lay_out(tree)
+    guards = place_guards(block, scope)
     numbers = {rule.number: str(rule.number) for rule in tree.rules}
     name = scope.names[tree.target.name]
     rules = []
@@ -48,7 +49,7 @@ def monitor_context(tree: Tree, options: Options, scope: Scope) -> dict[str, obj
         "rules": rules,
         "training_rows": sum(row.rows for row in rules) if all(row.rows >= 0 for row in rules) else 0,
         "rule": case_lines(block, scope, numbers, guards, strict=False),
-        "rule_if_known": case_lines(block, scope, numbers, [], strict=True),
+        "rule_if_known": case_lines(block, scope, numbers, guards, strict=True),
         "label": dialect.name(name),
         "optional_label": optional,
         "label_index": _label_index(tree, scope),

@@ -2,20 +2,19 @@
 
 import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
 from treecompile.emit.sql.dialect import Dialect
 from treecompile.emit.sql.dialects import PORTABLE
-from treecompile.emit.sql.readings import NEVER, READINGS, Reading
+from treecompile.emit.sql.logic import NEVER, either
+from treecompile.emit.sql.readings import READINGS, Reading
 from treecompile.errors import InputError, suggestion
 from treecompile.tree import Column, Kind, Split, Tree
 
 _log = logging.getLogger(__name__)
 _LONGEST_ALIAS = 50
-# Past this, copying each value into every test costs PostgreSQL more in compiling than it saves.
-_MANY_NODES = 100
 
 
 class Line(NamedTuple):
@@ -45,11 +44,11 @@ class Scope:
         self._aliases: set[object] = set()
         split_on = {node.column.name: node.column for node in tree.nodes if isinstance(node, Split)}
         self.readings = {name: self._reading(column) for name, column in split_on.items()}
-        self.is_large = len(tree.nodes) > _MANY_NODES
 
-    def guards(self) -> list[Guard]:
-        guards = [self._guard(reading) for reading in self.readings.values()]
-        return [guard for guard in guards if guard.test != NEVER]
+    def guards(self) -> dict[str, Guard]:
+        """By column, for those that need one."""
+        guards = {name: self._guard(reading) for name, reading in self.readings.items()}
+        return {name: guard for name, guard in guards.items() if guard.test != NEVER}
 
     def new_column(self, wanted: str) -> str:
         """A name that shadows none of the model's columns."""
@@ -72,12 +71,11 @@ class Scope:
 
     def _reading(self, column: Column) -> Reading:
         source = "source." * self._in_select + self.dialect.name(self.names[column.name])
-        bind = (
-            None
-            if self.binding == "inline"
-            else lambda column, value: self.bind(column.name, [Line(0, value)])
-        )
-        return READINGS[column.kind](column, source, self.dialect, bind)
+
+        def bind(value: str) -> str:
+            return self.bind(column.name, [Line(0, value)])
+
+        return READINGS[column.kind](column, source, self.dialect, None if self.binding == "inline" else bind)
 
     def _guard(self, reading: Reading) -> Guard:
         column, name = reading.column, self.names[reading.column.name]
@@ -93,9 +91,7 @@ class Scope:
             )
         elif not column.kind.is_ordered:
             absent = f"CAST({reading.source} AS TEXT) = {self.dialect.string(name)}"
-            return Guard(
-                absent if guard.test == NEVER else f"{absent} OR {guard.test}", "no such column, in SQLite"
-            )
+            return Guard(either(absent, guard.test), "no such column, in SQLite")
         return guard
 
 
@@ -119,7 +115,8 @@ def database_names(tree: Tree, dialect: Dialect, rename: Mapping[str, str]) -> d
     return names
 
 
-def _find(given: str, known: Iterable[str]) -> str | None:
+def _find(given: str, known: Sequence[str]) -> str | None:
+    """As other options that name a column do, this forgives case and outer spaces."""
     alike = [name for name in known if name.casefold() == given.strip().casefold()]
     return given if given in known else alike[0] if len(set(alike)) == 1 else None
 

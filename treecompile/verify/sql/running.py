@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, cast
 
 from treecompile.databases import Database, DatabaseError, connect
 from treecompile.emit.options import Options
@@ -22,7 +22,7 @@ _TABLE = "treecompile_probes"
 _INLINE_CELLS = 8_000  # in one query
 # Each error costs a query, and so the time to parse the whole artifact again.
 _TEXT_TO_REPEAT = 2_000_000
-_FEWEST_ERRORS, _MOST_ERRORS = 6, 40
+_FEWEST_ERRORS = 4
 
 
 def embedded(dialect: str | None) -> list[Database]:
@@ -47,7 +47,13 @@ def embedded(dialect: str | None) -> list[Database]:
 
 
 def run_on(
-    database: Database, form: Form, tree: Tree, text: str, rows: Sequence[Row], options: Options
+    database: Database,
+    form: Form,
+    tree: Tree,
+    text: str,
+    rows: Sequence[Row],
+    options: Options,
+    most_errors: int = 20,
 ) -> Run:
     """The artifact's results on a table of this form. Rows that the form cannot hold are left out."""
     engine, artifact = DIALECTS[database.dialect], Artifact(text, options)
@@ -66,38 +72,44 @@ def run_on(
         return {row[place]: row[-1] for row in found}
 
     doubtful = doubtful_rows(tree, rows)
-    groups = [doubtful, sorted(set(range(len(rows))).difference(doubtful))]
+    groups = [sorted(set(range(len(rows))).difference(doubtful)), doubtful]
     size = len(rows) if database.dialect in ("sqlite", "duckdb") else _INLINE_CELLS // len(columns)
     batches = [group[i : i + size] for group in groups for i in range(0, len(group), max(size, 1))]
-    results = _ask_in_parts(
-        ask, batches, min(max(_TEXT_TO_REPEAT // (len(text) + 1), _FEWEST_ERRORS), _MOST_ERRORS)
-    )
-    sure = [results[i] for i in groups[1] if i in results]
+    most_errors = min(most_errors, max(_TEXT_TO_REPEAT // (len(text) + 1), _FEWEST_ERRORS))
+    results = _ask_in_parts(ask, batches, most_errors)
+    sure = [results[i] for i in groups[0] if i in results]
     if sure and all(isinstance(result, Failed) for result in sure):
-        raise Broken(sure[0].message)  # type: ignore[attr-defined]
+        raise Broken(cast(Failed, sure[0]).message)
     order = sorted(results)
     return Run(f"{engine.title} ({form.name})", [rows[i] for i in order], [results[i] for i in order])
 
 
 def _ask_in_parts(
-    ask: Callable[[Sequence[int]], Mapping[int, object]], batches: list[list[int]], most_errors: int
+    ask: Callable[[Sequence[int]], Mapping[int, object]], batches: Sequence[Sequence[int]], most_errors: int
 ) -> dict[int, object]:
     """Halve a batch that raises until single rows do. Past `most_errors` of those, the rest are left out."""
     results: dict[int, object] = {}
     errors = 0
-    while batches:
-        batch = batches.pop()
+
+    def settle(batch: Sequence[int]) -> None:
+        nonlocal errors
+        if errors >= most_errors:
+            return
         try:
             found = ask(batch)
-            results |= {i: found.get(i, Failed("the query left this row out")) for i in batch}
+            results.update({i: found.get(i, Failed("the query left this row out")) for i in batch})
         except DatabaseError as error:
-            if len(batch) == 1:
-                results[batch[0]] = Failed(str(error).split("\n\n")[0])
+            before, middle = errors, len(batch) // 2
+            if middle:
+                settle(batch[:middle])
+                settle(batch[middle:])
+            # An optimiser may spare a row on its own from an error that it meets among others.
+            if errors == before:
+                results.update(dict.fromkeys(batch, Failed(str(error).split("\n\n")[0])))
                 errors += 1
-                if errors >= most_errors:
-                    break
-            else:
-                batches += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+
+    for batch in batches:
+        settle(batch)
     return results
 
 

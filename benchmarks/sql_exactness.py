@@ -1,0 +1,64 @@
+"""The long run for SQL: execute many random trees with hostile text on real engines, and count disagreements.
+
+    python -m benchmarks.sql_exactness [--trees 1000] [ENGINE ...]
+
+Spark and ClickHouse get a tenth of the trees. Trees have 2 to 40 leaves, and take turns at the bare and the
+SELECT form, each --returns and each --unknown. Each runs its probe rows on table forms taken in turn (text,
+typed, float32, DECIMAL, BIGINT, case-blind) until it has given its share of a million answers.
+"""
+
+import argparse
+import logging
+import random
+import sys
+from contextlib import nullcontext
+
+from tests.engines import servers
+from tests.engines.databases import ENGINES, PORTABLE_ENGINES, SERVERS, opened
+from tests.engines.exactness import disagreements, random_case
+from tests.engines.tables import all_forms
+from treecompile.verify.probes import probe_rows
+
+ANSWERS_PER_TREE = 1000
+
+
+def run(database, dialect, trees):
+    answers = wrong = 0
+    forms = all_forms(database.dialect, portable=dialect is None)
+    for seed in range(trees):
+        rng = random.Random(seed)
+        tree, options = random_case(seed, dialect, rng.randint(2, 40))
+        rows = probe_rows(tree, options)
+        for form in rng.sample(forms, len(forms)):
+            count, found = disagreements(database, tree, options, rows, [form], most_errors=2)
+            answers, wrong = answers + count, wrong + len(found)
+            if found:
+                print(f"seed {seed}: {found[0]}", file=sys.stderr)
+            if answers >= (seed + 1) * ANSWERS_PER_TREE:
+                break
+    return answers, wrong
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("engines", nargs="*", default=ENGINES)
+    parser.add_argument("--trees", type=int, default=1000)
+    arguments = parser.parse_args()
+    logging.disable(logging.WARNING)
+    print(f"{'engine':<12}{'dialect':<12}{'trees':>6}{'answers':>12}{'wrong':>7}")
+    failed = False
+    for engine in arguments.engines:
+        trees = arguments.trees // 10 if engine in ("spark", "clickhouse") else arguments.trees
+        started = getattr(servers, engine)() if engine in (*SERVERS, "spark") else nullcontext()
+        with started as server, opened(engine, server[0] if engine == "spark" else server) as database:
+            for dialect in [database.dialect, None][: 1 + (engine in PORTABLE_ENGINES)]:
+                answers, wrong = run(database, dialect, trees)
+                print(
+                    f"{engine:<12}{dialect or 'portable':<12}{trees:>6}{answers:>12,}{wrong:>7}", flush=True
+                )
+                failed |= wrong > 0
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main()

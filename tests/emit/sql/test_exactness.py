@@ -1,0 +1,394 @@
+"""SQL gives the tree's answer on real engines, or fails loudly."""
+
+import math
+import random
+import struct
+from dataclasses import replace
+
+import pytest
+
+from tests.engines.databases import ENGINES, PORTABLE_ENGINES
+from tests.engines.exactness import disagreements, random_case
+from tests.engines.tables import all_forms
+from tests.random_trees import HOSTILE, chain, random_tree, with_random_rules
+from treecompile.databases import DatabaseError
+from treecompile.emit import Options, compile_tree
+from treecompile.emit.sql import quoting
+from treecompile.emit.sql.dialects import DIALECTS, PORTABLE
+from treecompile.tree import Among, Branch, Column, Cut, Kind, Range, Split
+from treecompile.verify.cases import Broken, Failed
+from treecompile.verify.probes import probe_rows
+from treecompile.verify.sql.queries import Artifact, inline_rows
+from treecompile.verify.sql.running import run_on
+from treecompile.verify.sql.storage import TYPES, Storage, as_text
+
+# Each engine with its own dialect, then three of them with the portable text.
+TEXTS = [(engine, False) for engine in ENGINES] + [(engine, True) for engine in PORTABLE_ENGINES]
+each_text = pytest.mark.parametrize(("engine", "portable"), TEXTS)
+each_form = pytest.mark.parametrize("table", [None, "t"], ids=["bare", "select"])
+
+
+def options_for(database, portable, **others):
+    return Options(dialect=None if portable else database.dialect, **others)
+
+
+def stump(column, *conditions):
+    branches = tuple(Branch(condition, i + 1) for i, condition in enumerate(conditions))
+    return with_random_rules(random.Random(0), [Split(column, branches), *[None] * len(branches)], ("a", "b"))
+
+
+def number_stumps(column, at=2.5):
+    """Every way to cut a number: either side first, and the missing value on either side or alone."""
+    below, above = Range(high=Cut(at)), Range(low=Cut(at))
+    yield stump(column, replace(below, missing=True), above)
+    yield stump(column, below, replace(above, missing=True))
+    yield stump(column, Range(), Range.only_missing())
+
+
+def check_values(database, portable, table, tree, values, forms=slice(0, 2)):
+    rows = [{tree.columns[0].name: value} for value in values]
+    options = options_for(database, portable, table=table, returns="rule")
+    count, wrong = disagreements(
+        database, tree, options, rows, all_forms(database.dialect, portable)[forms], 99
+    )
+    assert count and not wrong
+
+
+@each_text
+def test_random_trees_with_hostile_text_on_awkward_tables(database, engine, portable):
+    total = 0
+    for seed in range({"spark": 2, "clickhouse": 6}.get(engine, 16)):
+        tree, options = random_case(seed, None if portable else database.dialect)
+        count, wrong = disagreements(database, tree, options, most_errors=2)
+        assert not wrong, (seed, options)
+        total += count
+    assert total > 3000
+
+
+@each_text
+@each_form
+def test_text_that_is_no_number_never_picks_a_branch(database, portable, table):
+    junk = [
+        "$900",
+        "30d",
+        "5f",
+        "0x10",
+        "1e",
+        "+-1",
+        "--1",
+        ".",
+        "-",
+        "+",
+        "1,000",
+        "1 2",
+        "2024-01-05",
+        "\xa0",
+        "true",
+    ]
+    fine = [
+        "",
+        "  ",
+        None,
+        " 7 ",
+        "-0.5",
+        "+3",
+        ".5",
+        "5.",
+        "1e3",
+        "1E-2",
+        "none",
+        "-999",
+        "-999.0",
+        "NAN",
+        "inf",
+    ]
+    for markers in [(), ("none", "-999")]:
+        for tree in number_stumps(Column("x", Kind.NUMBER, markers=markers)):
+            check_values(database, portable, table, tree, junk + fine, slice(0, 1))
+
+
+@each_text
+@each_form
+def test_typed_numbers_at_their_extremes(database, portable, table):
+    values = [
+        math.nan,
+        -math.nan,
+        math.inf,
+        -math.inf,
+        0.0,
+        -0.0,
+        1e300,
+        -1e300,
+        2.0**53,
+        2.0**53 + 2,
+        -7.0,
+        None,
+    ]
+    for at in (-1.5, 2.0**53):
+        for tree in number_stumps(Column("x", Kind.NUMBER), at):
+            check_values(database, portable, table, tree, values, slice(1, 2))
+        check_values(database, portable, table, tree, values, slice(-1, None))
+
+
+@pytest.mark.parametrize("engine", ["duckdb"])
+@pytest.mark.parametrize("portable", [True, False])
+def test_duckdb_keeps_each_cast_behind_its_test_on_a_long_table(database, portable):
+    """DuckDB reorders the terms of an AND as it goes, and prints some NaNs with a sign."""
+    database.query("CREATE TABLE t AS SELECT IF(i % 997 = 0, ' ', '1e30') AS x FROM range(400000) AS r(i)")
+    database.query("CREATE TABLE u AS SELECT -CAST('nan' AS DOUBLE) AS x")
+    for tree in number_stumps(Column("x", Kind.NUMBER)):
+        case = compile_tree(tree, "sql", options_for(database, portable, returns="rule"))
+        assert set(database.query(f"SELECT x, {case} FROM t")) == {
+            (x, tree.rule_for({"x": x}).number) for x in (" ", "1e30")
+        }
+        assert database.query(f"SELECT {case} FROM u") == [(tree.rule_for({"x": None}).number,)]
+
+
+@each_text
+@each_form
+def test_text_that_is_no_date_never_picks_a_branch(database, portable, table):
+    junk = [
+        "12/31/2030",
+        "2024-02-30",
+        "2100-02-29",
+        "2024-04-31",
+        "2024-1-5",
+        "20240105",
+        "2024-01-051",
+        "today",
+    ]
+    junk += [
+        "0000-01-01",
+        "0000-00-00",
+        "2024-00-10",
+        "2024/01/05",
+        "T",
+        "2460000",
+        "-2024-01-05",
+        "12024-01-05",
+    ]
+    fine = [
+        "0001-01-01",
+        "9999-12-31",
+        "2000-02-29",
+        "2024-01-05T23:59:59-08:00",
+        " 2024-01-06 00:00 ",
+        "",
+        None,
+        "tbd",
+    ]
+    cut = Cut(19728.0, after=False)
+    tree = stump(
+        Column("day", Kind.DATE, markers=("tbd",)), Range(high=cut), Range(low=cut), Range.only_missing()
+    )
+    check_values(database, portable, table, tree, junk + fine)
+
+
+@each_text
+@each_form
+def test_only_plain_spaces_are_trimmed(database, portable, table):
+    column = Column("colour", Kind.CATEGORY, ("red", "é"))
+    tree = stump(
+        column, Among(frozenset(["red", "é"])), Among(missing=True), Among(frozenset(["red", "é"]), True)
+    )
+    values = [
+        " red  ",
+        "red\xa0",
+        "\u3000red",
+        "red\t",
+        "red\n",
+        "RED",
+        "e",
+        "É",
+        "e\u0301",
+        " ",
+        "\xa0",
+        "red\u200b",
+    ]
+    check_values(database, portable, table, tree, values, slice(-3, -2))
+
+
+@each_text
+def test_a_marker_wins_over_a_boolean_word(database, portable):
+    column = Column("flag", Kind.BOOLEAN, ("no", "yes"), markers=("N",))
+    no = frozenset(["no"])
+    for conditions in [(Among(no), Among(no, True, True)), (Among(no, missing=True), Among(no, True))]:
+        check_values(
+            database, portable, "t", stump(column, *conditions), ["N", "n", "NO", "Y", "NA", "na", None]
+        )
+
+
+@each_text
+def test_long_codes_in_a_float_column_are_right_or_null(database, portable):
+    column, code = Column("zip", Kind.CATEGORY, ("1000000", "20000000")), frozenset(["1000000", "20000000"])
+    tree = stump(column, Among(code), Among(code, True, True))
+    check_values(database, portable, None, tree, [1e6, 2e7, 5.0, "20000000"], slice(None))
+
+
+@each_text
+def test_text_in_a_dotted_notation_is_not_read_as_a_plain_number(database, portable):
+    tree = next(number_stumps(Column("price", Kind.NUMBER, notation="1.234,5")))
+    check_values(database, portable, None, tree, [1234.0, 1.0, None])
+    rows = inline_rows(
+        database.dialect, {"price": Storage(TYPES[database.dialect].text, as_text)}, [("1.234",)]
+    )
+    options = options_for(database, portable)
+    assert is_loud(database, Artifact(compile_tree(tree, "sql", options), options).on(rows))
+
+
+def is_loud(database, query):
+    try:
+        return all(row[-1] is None for row in database.query(query))
+    except DatabaseError:
+        return True
+
+
+@each_text
+@each_form
+@pytest.mark.parametrize("name", ["age", "Age at entry"])
+def test_an_absent_column_is_an_error_or_null(database, portable, table, name):
+    red, cut = frozenset(["red"]), Cut(19000.0, after=False)
+    trees = [
+        *number_stumps(Column(name, Kind.NUMBER)),
+        stump(Column(name, Kind.DATE), Range(high=cut), Range(low=cut, missing=True)),
+        stump(Column(name, Kind.CATEGORY, ("red",)), Among(red), Among(red, True, True)),
+        stump(Column(name, Kind.BOOLEAN, ("blue", "red")), Among(red), Among(red, True, True)),
+    ]
+    options = options_for(database, portable, table=table)
+    for tree in trees:
+        assert is_loud(
+            database, Artifact(compile_tree(tree, "sql", options), options).on("(SELECT 1 AS other)")
+        )
+
+
+@pytest.mark.parametrize("engine", [engine for engine in ENGINES if engine not in PORTABLE_ENGINES])
+def test_elsewhere_the_portable_text_is_right_or_an_error(database):
+    red = frozenset(["red"])
+    cases = [random_case(seed, None, leaves) for seed, leaves in enumerate([2, 2, 2, 3, 3, 6])]
+    cases.append(
+        (stump(Column("Colour", Kind.CATEGORY, ("red",)), Among(red), Among(red, True, True)), Options())
+    )
+    for tree, options in cases:
+        rows = probe_rows(tree, options)[:40]
+        try:
+            run = run_on(
+                database,
+                all_forms(database.dialect)[0],
+                tree,
+                compile_tree(tree, "sql", options),
+                rows,
+                options,
+                1,
+            )
+        except Broken:
+            continue
+        _, wrong = disagreements(
+            database,
+            tree,
+            options,
+            [
+                row
+                for row, result in zip(run.rows, run.results, strict=True)
+                if result is not None and not isinstance(result, Failed)
+            ],
+            all_forms(database.dialect)[:1],
+        )
+        assert not wrong
+    for label in ("it's", "back\\slash", "${x}"):
+        leaf = compile_tree(with_random_rules(random.Random(0), [None], (label,)), "sql", Options())
+        assert is_loud(database, f"SELECT {leaf}") or database.query(f"SELECT {leaf}") == [(label,)]
+
+
+ESCAPE_MODES = {
+    "postgres": ("SET standard_conforming_strings = off", "RESET standard_conforming_strings"),
+    "mysql": ("SET sql_mode = 'NO_BACKSLASH_ESCAPES,ANSI_QUOTES'", "SET sql_mode = DEFAULT"),
+    "spark": (
+        "SET spark.sql.parser.escapedStringLiterals = true",
+        "RESET spark.sql.parser.escapedStringLiterals",
+    ),
+}
+
+
+@each_text
+def test_literals_mean_the_same_under_either_escape_setting(database, portable):
+    dialect = PORTABLE if portable else DIALECTS[database.dialect]
+    texts = [
+        *HOSTILE,
+        "",
+        "a\r\nb",
+        "\\'",
+        "\\\\",
+        "'; DROP TABLE t; --",
+        "${env:HOME}",
+        "$$",
+        "\x1b[2J",
+        "\\x41",
+    ]
+    query = "SELECT " + ", ".join(f"{dialect.string(text)} AS c{i}" for i, text in enumerate(texts))
+    assert "\r\n" not in query
+    for setting in ESCAPE_MODES.get(database.dialect, ["SELECT 1"]):
+        database.query(setting)
+        assert database.query(query) == [tuple(texts)]
+
+
+@each_text
+def test_thresholds_are_read_as_the_same_double(database, portable):
+    rng = random.Random(0)
+    numbers = [round(rng.uniform(-200, 200), rng.randrange(17)) for _ in range(150)] + [
+        103.664161,
+        1e22,
+        1e-7,
+    ]
+    numbers += [struct.unpack("f", struct.pack("f", number))[0] for number in numbers[:50]]
+    double = TYPES[database.dialect].double
+    query = "SELECT " + ", ".join(
+        f"CAST({quoting.threshold(n)} AS {double}) AS c{i}" for i, n in enumerate(numbers)
+    )
+    assert database.query(query) == [tuple(numbers)]
+
+
+@pytest.mark.parametrize(
+    ("engine", "portable"), [text for text in TEXTS if text[0] not in ("spark", "clickhouse")]
+)
+@pytest.mark.parametrize("shape", ["chain", "wide"])
+def test_a_chain_2000_deep_and_5000_leaves(database, portable, shape, large_trees):
+    tree, rows = large_trees[shape]
+    for table in (None, "t"):
+        options = options_for(database, portable, table=table, returns="rule")
+        count, wrong = disagreements(
+            database, tree, options, rows, all_forms(database.dialect, portable)[1:2]
+        )
+        assert count > 100 and not wrong
+
+
+@pytest.fixture(scope="module")
+def large_trees():
+    rng, deep, wide = random.Random(0), chain(2000), random_tree(1, 5000)
+    deep_rows = [dict.fromkeys(("x0", "x1", "x2"), float(depth)) for depth in range(0, 2020, 10)]
+    cells = probe_rows(random_tree(1, 60), invalid=False)
+    wide_rows = [{c.name: rng.choice(cells).get(c.name) for c in wide.columns} for _ in range(600)]
+    return {"chain": (deep, deep_rows), "wide": (wide, wide_rows)}
+
+
+def balanced(depth):
+    """A full tree, which nests as deeply as its size allows."""
+    column, nodes = Column("x", Kind.NUMBER), []
+    for index in range(2**depth - 1):
+        level = (index + 1).bit_length() - 1
+        cut = Cut((index + 1 - 2**level + 0.5) * 2 ** (depth - level) - 0.5)
+        nodes.append(
+            Split(
+                column,
+                (Branch(Range(high=cut, missing=True), 2 * index + 1), Branch(Range(low=cut), 2 * index + 2)),
+            )
+        )
+    return with_random_rules(random.Random(0), nodes + [None] * 2**depth, ("a", "b"))
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+@pytest.mark.parametrize("portable", [True, False])
+@each_form
+def test_branches_too_deep_for_a_case_become_ands(database, portable, table):
+    check_values(
+        database, portable, table, balanced(13), [None, *map(float, range(0, 2**13, 7))], slice(1, 2)
+    )

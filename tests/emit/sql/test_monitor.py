@@ -1,0 +1,140 @@
+"""The monitoring query against counts made in Python."""
+
+import random
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from tests.engines.databases import ENGINES, PORTABLE_ENGINES
+from tests.engines.exactness import random_case
+from tests.random_trees import random_tree
+from treecompile.emit import Options, compile_tree
+from treecompile.emit.sql.dialects import DIALECTS
+from treecompile.errors import InputError
+from treecompile.tree import Kind
+from treecompile.verify.cases import Failed, expected
+from treecompile.verify.probes import probe_rows
+from treecompile.verify.sql import may_fail
+from treecompile.verify.sql.queries import inline_rows
+from treecompile.verify.sql.storage import TYPES, forms, held
+
+TEXTS = [(engine, False) for engine in ENGINES] + [(engine, True) for engine in PORTABLE_ENGINES]
+
+
+def monitor(database, tree, options, rows, labelled=True, typed=True):
+    """The query's rows on a real table, and the rows that the table holds."""
+    dialect, form = DIALECTS[database.dialect], forms(TYPES[database.dialect])[typed]
+    storages = {column: form.storage(column) for column in [*tree.columns, *[tree.target] * labelled]}
+    rows = held(rows, storages)
+    names = {dialect.name(options.rename.get(c.name, c.name)): storage for c, storage in storages.items()}
+    kind = {"spark": "TEMPORARY VIEW", "clickhouse": "TEMPORARY TABLE"}.get(database.dialect, "TABLE")
+    source = inline_rows(database.dialect, names, [tuple(row.values()) for row in rows])
+    database.query(f"CREATE {kind} watched AS SELECT * FROM {source} AS given")
+    try:
+        heads, found = database.result(
+            compile_tree(tree, "sql", replace(options, table="watched", monitor=True))
+        )
+    finally:
+        database.query(f"DROP {kind.split()[-1]} watched")
+    return [dict(zip(heads, row, strict=True)) for row in found], rows
+
+
+def counted_in_python(tree, rows):
+    known = expected(tree, Options(unknown="error"))
+    live, guessed, labelled, right = Counter(), Counter(), Counter(), Counter()
+    for row in rows:
+        rule, label = tree.rule_for(row), tree.target.read(row.get(tree.target.name))
+        live[rule.number] += 1
+        guessed[rule.number] += isinstance(known(row), Failed)
+        labelled[rule.number] += label is not None
+        right[rule.number] += label == tree.target.categories[tree.classes.index(rule.label)]
+    for rule in tree.rules:
+        n = rule.number
+        yield {
+            "rule": n,
+            "prediction": rule.label,
+            "training_rows": rule.rows,
+            "training_share": rule.rows / sum(other.rows for other in tree.rules),
+            "live_rows": live[n],
+            "live_share": live[n] / len(rows),
+            "missing_or_unseen_rows": guessed[n],
+            "labelled_rows": labelled[n],
+            "training_precision": rule.counts[tree.classes.index(rule.label)] / rule.rows,
+            "live_precision": right[n] / labelled[n] if labelled[n] else None,
+        }
+
+
+def labelled_probes(tree, count=300):
+    rng = random.Random(0)
+    labels = [*tree.target.categories, None, "7"]
+    rows = [row for row in probe_rows(tree) if not may_fail(tree, row)]
+    return [row | {tree.target.name: rng.choice(labels)} for row in rng.choices(rows, k=count)]
+
+
+def assert_same(found, wanted):
+    for got, row in zip(found, wanted, strict=True):
+        shares = {
+            key: float(got[key])
+            for key in got
+            if key.endswith(("share", "precision")) and got[key] is not None
+        }
+        assert got.pop("prediction") == row.pop("prediction")
+        assert got | shares == pytest.approx(row, abs=1e-12)
+
+
+@pytest.mark.parametrize(("engine", "portable"), TEXTS)
+@pytest.mark.parametrize("labelled", [True, False])
+def test_counts_match_those_made_in_python(database, engine, portable, labelled):
+    kinds = set()
+    for seed in range(8):
+        tree, options = random_case(seed, None if portable else database.dialect)
+        if type(tree.classes[0]) not in kinds:
+            kinds.add(type(tree.classes[0]))
+            options = replace(options, returns="label", unknown="route")
+            found, rows = monitor(database, tree, options, labelled_probes(tree), labelled)
+            assert_same(found, counted_in_python(tree, rows))
+    assert kinds == {str, int, bool}
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "duckdb", "postgres", "mariadb", "mysql"])
+def test_more_rules_than_one_union_holds(database):
+    tree = random_tree(2, 600)
+    found, rows = monitor(
+        database, tree, Options(dialect=database.dialect), labelled_probes(random_tree(2, 40))
+    )
+    assert_same(found, counted_in_python(tree, rows))
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_rows_with_no_answer_are_counted_last(database):
+    tree = random_tree(2)
+    number = next(column.name for column in tree.columns if column.kind is Kind.NUMBER)
+    rows = labelled_probes(tree, 10)
+    found, _ = monitor(
+        database, tree, Options(), rows + [row | {number: "$900"} for row in rows], typed=False
+    )
+    assert (found[-1]["rule"], found[-1]["prediction"], found[-1]["live_rows"], found[-1]["live_share"]) == (
+        None,
+        None,
+        10,
+        0.5,
+    )
+
+
+@pytest.mark.parametrize("engine", ["duckdb"])
+def test_counts_that_an_edit_made_stale_are_null(database):
+    tree = random_tree(2)
+    stale = replace(tree, rules=(replace(tree.rules[0], counts=None, weights=None), *tree.rules[1:]))
+    found, _ = monitor(database, stale, Options(), labelled_probes(tree))
+    assert [row["training_rows"] for row in found] == [rule.rows for rule in stale.rules]
+    assert {row["training_share"] for row in found} == {None}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(Options(monitor=True), "--table"), (Options(monitor=True, table="t", returns="rule"), "no --returns")],
+)
+def test_options_that_do_not_fit_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        compile_tree(random_tree(0), "sql", options)

@@ -1,0 +1,35 @@
+"""Tests joined by AND and OR, with no needless bracket or term."""
+
+from collections.abc import Sequence
+
+ALWAYS, NEVER = "1 = 1", "1 = 0"
+# A place where a long line is broken. No name or literal holds this character.
+BREAK = "\0"
+
+
+class Either(str):
+    """A test with OR at its top, which needs brackets inside an AND."""
+
+
+def either(*tests: str, gap: str = " ") -> str:
+    kept = [test for test in tests if test != NEVER] or [NEVER]
+    if ALWAYS in kept:
+        return ALWAYS
+    return Either(f"{gap}OR ".join(kept)) if kept[1:] else kept[0]
+
+
+def both(*tests: str, gap: str = " ") -> str:
+    kept = [test for test in tests if test != ALWAYS] or [ALWAYS]
+    if NEVER in kept:
+        return NEVER
+    if not kept[1:]:
+        return kept[0]
+    return f"{gap}AND ".join(f"({test})" if isinstance(test, Either) else test for test in kept)
+
+
+def among(value: str, literals: Sequence[str], negated: bool = False) -> str:
+    if not literals:
+        return ALWAYS if negated else NEVER
+    if len(literals) == 1:
+        return f"{value} {'<>' if negated else '='} {literals[0]}"
+    return f"{value} {'NOT IN' if negated else 'IN'} ({', '.join(literals)})"

@@ -57,6 +57,11 @@ def test_it_works_in_searches_and_pipelines(churn):
     )
 
 
+def test_importances_follow_names_that_were_tidied():
+    X = pd.DataFrame({"b": [0] * 20, " a ": [0, 1] * 10})
+    assert TreeClassifier().fit(X, X[" a "]).feature_importances_.tolist() == [0, 1]
+
+
 def test_labels_stay_as_given():
     y = np.array(["Yes", "yes", "NA", ""] * 5)
     X = np.tile(np.arange(4.0), 5).reshape(-1, 1)

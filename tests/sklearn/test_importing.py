@@ -166,6 +166,16 @@ def test_yes_and_no_still_match_once_a_loader_made_them_booleans():
     assert [model.classify({"x0": value}) for value in ("Yes", True, "No", False)] == [1, 1, 0, 0]
 
 
+def test_spaces_around_labels_and_a_column_called_class(tmp_path):
+    frame, labels = pd.DataFrame({"class": [" first", " third"]}), [" >50K", " <=50K"]
+    from_sklearn(make_pipeline(one_hot(), DecisionTreeClassifier()).fit(frame, labels)).save(
+        tmp_path / "m.json"
+    )
+    model = treecompile.load(tmp_path / "m.json")
+    assert model.predict(frame).tolist() == labels
+    assert model.evaluate(frame.assign(class_=labels)).accuracy == 1
+
+
 def test_a_search_gives_its_best_tree():
     rows = np.arange(20.0).reshape(-1, 1)
     search = GridSearchCV(DecisionTreeClassifier(), {"max_depth": [1, 2]}, cv=2).fit(rows, rows[:, 0] > 9)

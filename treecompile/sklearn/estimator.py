@@ -17,6 +17,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
+from treecompile.data.names import column_names
 from treecompile.data.options import ReadOptions
 from treecompile.data.read import read_table
 from treecompile.keywords import Learning, checked, gathered
@@ -86,14 +87,12 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_consistent_length(next(iter(X.values())), y)
         self.classes_, labels = np.unique(y, return_inverse=True)
 
+        name = target if target and isinstance(target, str) else "class"
+        column, classes = outcome(name, self.classes_, column_names(list(X)))
         # The classes are scikit-learn's, so the reader gets a blank label and cannot merge or drop any.
-        target = target if target and isinstance(target, str) else "class"
-        while target in X:
-            target += "_"
         weights = None if sample_weight is None else _check_sample_weight(sample_weight, y)
-        reading = replace(gathered(ReadOptions, given), target=target)
+        reading = replace(gathered(ReadOptions, given), target=column.name)
         table = read_table(X, reading, labels=np.zeros(len(y), np.uint8), weights=weights)
-        column, classes = outcome(target, self.classes_)
         table = replace(
             table, target=column, classes=classes, labels=labels.astype(np.min_scalar_type(len(classes)))
         )
@@ -121,7 +120,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def feature_importances_(self) -> NDArray[np.float64]:
         check_is_fitted(self)
         shares = self.model_.importance
-        return np.array([shares.get(name, 0.0) for name in self._names()])
+        return np.array([shares.get(name, 0.0) for name in column_names(self._names())])
 
     def _names(self) -> list[str]:
         if hasattr(self, "feature_names_in_"):

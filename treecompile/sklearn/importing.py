@@ -33,14 +33,15 @@ def from_sklearn(estimator: Any, *, names: Sequence[str] | None = None, target: 
         InputError: For any other step, and for a tree that tells apart what our trees hold equal.
     """
     steps = _steps(getattr(estimator, "best_estimator_", estimator))
-    features = [Feature(name) for name in _names(steps[0], names)]
+    names = _names(steps[0], names)
+    features = [Feature(name) for name in names]
     for step in steps[:-1]:
         features = trace(step, features)
     fitted = steps[-1].tree_
     if len(features) != fitted.n_features:
         raise InputError(f"The steps give {len(features)} features, but the tree takes {fitted.n_features}.")
     nodes = _nodes(fitted, features)
-    target_column, classes = outcome(target, steps[-1].classes_)
+    target_column, classes = outcome(target, steps[-1].classes_, names)
 
     shares = fitted.value[:, 0]
     weights = shares * fitted.weighted_n_node_samples[:, None]
@@ -129,13 +130,9 @@ class _Source:
 
     def sides(self, feature: Feature, threshold: float, nan_left: bool) -> tuple[Condition, Condition]:
         """The conditions for going left and right."""
-        # For each raw value, whether it goes left; None where scikit-learn gives no answer.
-        *lefts, unseen = (
-            None
-            if value is Special.REFUSED or value is Special.UNSEEN
-            else _goes_left(value, threshold, nan_left)
-            for value in feature.apply([*self.gaps, *self.values, Special.UNSEEN])
-        )
+        values = feature.apply([*self.gaps, *self.values, Special.UNSEEN])
+        ways = {value: _goes_left(value, threshold, nan_left) for value in set(values)}
+        *lefts, unseen = map(ways.get, values)
         side = self._agreed([*[None] * len(self.gaps), *self.texts], lefts)
         if self.column.kind is not Kind.NUMBER:
             return _lists(side, unseen)
@@ -182,7 +179,10 @@ def _category(column: str, value: object) -> str:
     )
 
 
-def _goes_left(value: Any, threshold: float, nan_left: bool) -> bool:
+def _goes_left(value: Any, threshold: float, nan_left: bool) -> bool | None:
+    """None where scikit-learn gives no answer."""
+    if isinstance(value, Special):
+        return None
     return nan_left if _is_gap(value) else float(np.float32(value)) <= float(threshold)
 
 

@@ -1,6 +1,6 @@
 """Time generated SQL against orbital's, at equal held-out accuracy, on SQLite, DuckDB and PostgreSQL.
 
-    python -m venv peer && peer/bin/pip install orbital scikit-learn pandas
+    python -m venv peer && peer/bin/pip install orbital scikit-learn pandas pyarrow
     python -m benchmarks.generated_sql peer/bin/python [--rows 900000] [TABLE ...]
 
 With no table, it takes the standard one. Both sides learn from the same two thirds. The held-out third is
@@ -93,7 +93,8 @@ def measure(path, python, urls, rows):
     live = pl.concat([test] * (rows // len(test) + 1))[:rows]
 
     def count(query, column):
-        return f"SELECT SUM(CASE WHEN CAST({column} AS TEXT) = '{test[0, -1]}' THEN 1 ELSE 0 END) FROM (\n{query}) AS q"
+        is_chosen = f"CAST({column} AS TEXT) = '{test[0, -1]}'"
+        return f"SELECT SUM(CASE WHEN {is_chosen} THEN 1 ELSE 0 END) FROM (\n{query}) AS q"
 
     for engine, url in urls.items():
         queries = {"orbital": count(peer["sql"][engine], "output_label")}

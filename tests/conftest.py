@@ -38,7 +38,7 @@ def spark(spark_server):
 
 @pytest.fixture(scope="session")
 def spark_url(spark_server):
-    """The same Spark through Spark Connect. It sees the session's saved tables, but not its temporary views."""
+    """The same Spark through Spark Connect. It sees saved tables, but not temporary views."""
     return spark_server[1]
 
 

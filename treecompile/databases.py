@@ -5,7 +5,7 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -20,6 +20,7 @@ _LOGIN = re.compile(r"(?P<user>[^:/?]*)(?::(?P<password>.*))?@(?P<place>[^@]*)",
 _SECRET_PARAMETER = re.compile(
     r"([?&;][\w-]*(?:password|passwd|pwd|token|secret|key)=)([^&;]*)", re.IGNORECASE
 )
+_AT_IN_PARAMETER = re.compile(r"[^@]*[?&;](user\w*|password|token|options|application_name)=[^&;]*@")
 _PLACE = re.compile(r"(?P<host>\[.*?\]|[^:/?]*)(?::(?P<port>\d*))?(?:/(?P<name>[^?]*))?(?:\?(?P<query>.*))?")
 _DIALECTS = {
     "sqlite": "sqlite",
@@ -64,7 +65,7 @@ class Database:
                 return [], []
             return [column[0] for column in cursor.description], list(cursor.fetchall())
 
-    def errors(self) -> Any:
+    def errors(self) -> AbstractContextManager[None]:
         """A context in which the driver's errors become DatabaseError."""
         return _reported(self.name, self.secrets)
 
@@ -86,9 +87,8 @@ def is_url(source: object) -> bool:
 def redact(text: str) -> str:
     """The URL with its password and tokens hidden. Any other text comes back as it is."""
     start, slashes, rest = text.partition("://")
-    if login := _login(rest):
-        if login["password"] is not None:
-            rest = f"{login['user']}:{_HIDDEN}@{login['place']}"
+    if (login := _login(rest)) and login["password"] is not None:
+        rest = f"{login['user']}:{_HIDDEN}@{login['place']}"
     return start + slashes + _SECRET_PARAMETER.sub(rf"\1{_HIDDEN}", rest)
 
 
@@ -124,9 +124,8 @@ def _reported(subject: str, secrets: tuple[str, ...]) -> Iterator[None]:
 
 
 def _login(rest: str) -> re.Match[str] | None:
-    """The user and password, unless the URL's only @ belongs to a parameter."""
-    query = re.fullmatch(r"[^@:]*(:\d+)?(/[^@]*)?[?;]\w+=.*", rest, re.DOTALL)
-    return None if query else _LOGIN.fullmatch(rest)
+    """The user and password, unless the first @ is inside a parameter, as in `?user=ann@corp`."""
+    return None if _AT_IN_PARAMETER.match(rest) else _LOGIN.fullmatch(rest)
 
 
 def _secrets(url: str) -> tuple[str, ...]:

@@ -49,7 +49,7 @@ def mariadb():
 
 
 def mysql():
-    """The URL of a new MySQL database. MariaDB installs a `mysqld` too, so TREECOMPILE_MYSQLD can name the real one."""
+    """The URL of a new MySQL database. MariaDB has a `mysqld` too, so TREECOMPILE_MYSQLD can name MySQL's."""
     server = os.environ.get("TREECOMPILE_MYSQLD") or _find("mysqld", "/usr/sbin")
     is_mysql = server and b"MariaDB" not in subprocess.run([server, "--version"], capture_output=True).stdout
     need(is_mysql, "MySQL (set TREECOMPILE_MYSQLD to its mysqld)")

@@ -77,6 +77,6 @@ def _last_chances(block: Block) -> dict[str, int]:
         uses = [(step.column.name, step.node)]
         uses += [use for arm in step.arms for use in _last_chances(arm.body).items()]
         for name, node in uses:
-            nodes[name] = first_step[name] if name in first_step else node
+            nodes[name] = first_step.get(name, node)
             first_step.setdefault(name, step.node)
     return nodes

@@ -11,6 +11,7 @@ from treecompile.tree import Label
 
 _TABLE_PART = re.compile(r'"(?:[^"]|"")+"|`(?:[^`]|``)+`|\[(?:[^\]]|\]\])+\]|[^.]+')
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
+_NO_NAME = (rf"\A\Z|{_UNWRITABLE.pattern}", "it is empty, has a NUL or is not Unicode")
 _LARGEST_INTEGER = 2**63 - 1
 
 
@@ -25,8 +26,8 @@ class Dialect:
     title: str
     quote_name: Callable[[str], str]
     quote_string: Callable[[str], str]
-    # Names that the engine cannot hold, and the reason.
-    bad_name: tuple[str, str] | None = None
+    # Patterns of names that the engine cannot hold, each with the reason.
+    bad_names: tuple[tuple[str, str], ...] = ()
     # Two names with the same key are one column to the engine.
     name_key: Callable[[str], object] = str.lower
     # Whether a lower-case name is stored in capitals.
@@ -77,12 +78,12 @@ class Dialect:
 
     def name(self, text: str) -> str:
         """A column's name, or one part of a table's."""
-        pattern, reason = self.bad_name or ("(?!)", "")
-        if not text or _UNWRITABLE.search(text) or re.search(pattern, text, re.DOTALL):
-            why = reason if re.search(pattern, text, re.DOTALL) else "it is empty or holds a NUL character"
-            raise InputError(
-                f"{self.title} cannot have the name {text!r}: {why}. Give the database's name with --rename OLD=NEW."
-            )
+        for pattern, reason in (_NO_NAME, *self.bad_names):
+            if re.search(pattern, text, re.DOTALL):
+                raise InputError(
+                    f"{self.title} cannot have the name {text!r}: {reason}. "
+                    "Give the column's name in the database with --rename OLD=NEW."
+                )
         return self.quote_name(text)
 
     def stored_name(self, text: str) -> str:

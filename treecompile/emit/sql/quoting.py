@@ -8,19 +8,19 @@ from fractions import Fraction
 # Reserved in SQLite, DuckDB or PostgreSQL, or with a value of their own when no column has the name.
 _RESERVED = """
     add all alter analyse analyze and anti any array as asc asof asymmetric at authorization autoincrement
-    between bigint binary bit boolean both by case cast char character check coalesce collate collation column
-    columns commit concurrently constraint create cross current_catalog current_database current_date
+    between bigint binary bit boolean both by case cast char character check coalesce collate collation
+    column columns commit concurrently constraint create cross current_catalog current_database current_date
     current_role current_schema current_time current_timestamp current_user dec decimal default deferrable
     delete desc describe distinct do drop else end escape except exists extract false fetch filter float for
     foreign freeze from full generated glob grant greatest group grouping grouping_id having ilike in index
-    indexed initially inner inout insert int integer intersect interval into is isnull join json lambda lateral
-    leading least left like limit localtime localtimestamp map match national natural nchar none normalize not
-    nothing notnull null nullif numeric offset oid on only or order out outer over overlaps overlay pivot
-    pivot_longer pivot_wider placing position positional precision primary qualify raise real recursive
-    references regexp returning right row rowid select semi session_user set setof show similar smallint some
-    struct substring summarize symmetric system_user table tablesample then time timestamp to trailing
-    transaction treat trim true try_cast tuple union unique unpack unpivot update user using values varchar
-    variadic verbose when where window with xmlattributes xmlconcat xmlelement xmlexists xmlforest
+    indexed initially inner inout insert int integer intersect interval into is isnull join json lambda
+    lateral leading least left like limit localtime localtimestamp map match national natural nchar none
+    normalize not nothing notnull null nullif numeric offset oid on only or order out outer over overlaps
+    overlay pivot pivot_longer pivot_wider placing position positional precision primary qualify raise real
+    recursive references regexp returning right row rowid select semi session_user set setof show similar
+    smallint some struct substring summarize symmetric system_user table tablesample then time timestamp to
+    trailing transaction treat trim true try_cast tuple union unique unpack unpivot update user using values
+    varchar variadic verbose when where window with xmlattributes xmlconcat xmlelement xmlexists xmlforest
     xmlnamespaces xmlparse xmlpi xmlroot xmlserialize xmltable
 """
 RESERVED = frozenset(_RESERVED.split())

@@ -49,13 +49,18 @@ TYPES: Mapping[str | None, Types] = {
     "mysql": Types("CHAR CHARACTER SET utf8mb4", "DOUBLE", "SIGNED", None, "DATE", "union", has_nan=False),
     "spark": Types("STRING", "DOUBLE", "BIGINT", "BOOLEAN", "DATE", "values"),
     "clickhouse": Types(
-        *(f"Nullable({t})" for t in ("String", "Float64", "Int64", "Bool", "Date32")), "function"
-    ),  # type: ignore[call-arg, arg-type]
+        "Nullable(String)",
+        "Nullable(Float64)",
+        "Nullable(Int64)",
+        "Nullable(Bool)",
+        "Nullable(Date32)",
+        "function",
+    ),
     "sqlserver": Types("NVARCHAR(4000)", "FLOAT", "BIGINT", "BIT", "DATE", "values", has_nan=False),
     "bigquery": Types("STRING", "FLOAT64", "INT64", None, "DATE", "unnest"),
     "snowflake": Types("VARCHAR", "DOUBLE", "BIGINT", "BOOLEAN", "DATE", "values", raises=True),
 }
-_DECIMAL = re.compile(r"-?\d+\.\d+(e[+-]\d+)?")
+_DECIMAL = re.compile(r"-?\d{1,17}\.\d+(e[+-]\d\d)?")
 # ClickHouse moves other days into this span.
 _DAYS_HELD = ("1900-01-01", "2299-12-31")
 
@@ -113,19 +118,11 @@ def as_text(column: Column, raw: object) -> str | None:
         return as_text(column, cell_text(raw)) or None
     if "\0" in raw:
         raise ValueError(raw)
+    text = raw.strip(" ")
+    if column.kind is not Kind.NUMBER or not _DECIMAL.fullmatch(text) or text in column.markers:
+        return raw
     # Older SQLite reads a few decimals as the next double, unless they have all 17 digits.
-    if (
-        column.kind is Kind.NUMBER
-        and _DECIMAL.fullmatch(text := raw.strip(" "))
-        and text not in column.markers
-    ):
-        if (
-            math.isfinite(number := float(text))
-            and float(longer := digits(number)) == number
-            and len(longer) > len(text)
-        ):
-            return raw.replace(text, longer)
-    return raw
+    return raw.replace(text, max(text, digits(float(text)), key=len))
 
 
 def as_double(column: Column, raw: object) -> float | None:

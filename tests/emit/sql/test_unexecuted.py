@@ -1,0 +1,75 @@
+"""The dialects that have no engine here: BigQuery's runs in ZetaSQL, and the others are only parsed."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.engines import need_module
+from tests.engines.bigquery import bigquery
+from tests.engines.exactness import disagreements, random_case
+from tests.random_trees import HOSTILE, random_tree
+from treecompile import verify
+from treecompile.emit import Options, compile_tree
+from treecompile.emit.sql.dialects import DIALECTS
+from treecompile.verify.probes import probe_rows
+from treecompile.verify.sql.storage import TYPES, forms
+
+PARSED = pytest.mark.parametrize(
+    ("dialect", "grammar"), [("sqlserver", "tsql"), ("snowflake", "snowflake"), ("bigquery", "bigquery")]
+)
+
+
+@pytest.fixture(scope="module")
+def zetasql():
+    return bigquery()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_bigquery_in_zetasql(zetasql, seed):
+    tree, options = random_case(seed, "bigquery")
+    count, wrong = disagreements(zetasql, tree, options, forms=forms(TYPES["bigquery"]), most_errors=1)
+    assert count > 200 and not wrong
+
+
+def test_bigquery_script_and_monitor_in_zetasql(zetasql):
+    tree = random_tree(2, 4)
+    assert zetasql.query(verify.script(tree, Options(dialect="bigquery"))) == []
+    row = probe_rows(tree, invalid=False)[0]
+    dialect = DIALECTS["bigquery"]
+    cells = ", ".join(f"{dialect.string(str(value))} AS {dialect.name(name)}" for name, value in row.items())
+    query = compile_tree(tree, "sql", Options(dialect="bigquery", table="t", monitor=True))
+    for label, labelled in [("", 0), (", TRUE AS outcome", 1)]:
+        found = zetasql.query(query.replace("WITH", f"WITH t AS (SELECT {cells}{label}),", 1))
+        assert [(r[0], r[4], r[7]) for r in found if r[4]] == [(tree.rule_for(row).number, 1, labelled)]
+
+
+@PARSED
+def test_every_form_parses(dialect, grammar):
+    sqlglot = need_module("sqlglot")
+    for seed in range(6):
+        tree, options = random_case(seed, dialect, leaves=6)
+        watching = replace(options, table="s.t", monitor=True, returns="label", unknown="route")
+        texts = [compile_tree(tree, "sql", options), compile_tree(tree, "sql", watching)]
+        for text in [*texts, *[verify.script(tree, options)] * (seed < 2)]:
+            assert len(sqlglot.parse(text, read=grammar)) == 1
+
+
+@PARSED
+def test_literals_and_names_parse_back(dialect, grammar):
+    sqlglot, quoting = need_module("sqlglot"), DIALECTS[dialect]
+    for text in filter(str.isprintable, HOSTILE):
+        (column,) = sqlglot.parse_one(
+            f"SELECT {quoting.string(text)} AS {quoting.name(text)}", read=grammar
+        ).selects
+        assert (column.this.name, column.alias) == (text, text)
+
+
+def test_sql_server_stays_within_ten_levels_of_case():
+    for table in (None, "t"):
+        depth = deepest = 0
+        for word in compile_tree(
+            random_tree(0, 5000), "sql", Options(dialect="sqlserver", table=table)
+        ).split():
+            depth += (word == "CASE") - (word == "END")
+            deepest = max(deepest, depth)
+        assert 1 < deepest <= 10

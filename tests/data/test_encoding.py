@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import treecompile
-from tests.data.tables import as_text, decoded
+from tests.data.tables import as_text, decoded, read
 from treecompile.data.options import ReadOptions
 from treecompile.data.read import read_labelled, read_rows, read_values
 from treecompile.errors import InputError
@@ -109,6 +109,16 @@ def test_typed_columns_agree_with_column_read(column):
     series += [numbers.cast(pl.String).cast(pl.Categorical), numbers.fill_null(np.nan)]
     for cells in series:
         assert found(column, cells.to_frame()) == expected(column, cells.to_list()), cells
+
+
+@pytest.mark.parametrize("size", [3, 300, 70_000])
+def test_many_rows_keep_their_categories(size):
+    rng = random.Random(0)
+    texts = [None, "", *(f"a category that is long, number {n}" for n in range(size)), *map(str, "abc")]
+    cells = rng.choices(texts[:5], k=5_000) + rng.choices(texts, k=30_000)
+    table = read({"x": cells, "class": [1] * len(cells)}, keep=["x"])
+    column = table.columns[0]
+    assert decoded(column, table.values["x"]) == found(column, {"x": cells}) == [c or None for c in cells]
 
 
 def test_plain_numbers_are_parsed_to_the_same_double(small_blocks):

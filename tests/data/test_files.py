@@ -114,6 +114,7 @@ NAMED = {
     "padded title": ("Sales,,,,,\n,,,,,\n" + CLEAN, "'Sales'"),
     "export details": ("# Exported: 2024-01-31\nSource,shop,,,,\n" + CLEAN, "starts on line 3"),
     "group names": ("Who,,What,,,\n" + CLEAN, "'Who'"),
+    "totals and means": (CLEAN + "Total,250000.5,230,,,\nMean,4166.68,3.8,,,\n", "Line 63 holds totals"),
     "units": (inserted(1, ",EUR,-,,,\n"), "Line 2 holds units"),
     "totals": (CLEAN + "Total,250000.5,230,,,\n\n", "Line 62 holds totals"),
     "totals with no line end": (CLEAN + "Total,250000.5,230,,,", "Line 62 holds totals"),
@@ -141,6 +142,7 @@ REFUSED = {
     "stray date": (inserted(50, "Bern,1,2,2021-02-30,true,no\n"), "Line 51: .*'joined'.*'2021-02-30'"),
     "mixed dates": (inserted(50, "Bern,1,2,31/01/2021,true,no\n"), "Line 51: .*'31/01/2021'"),
     "cut short": (gzip.compress(CLEAN.encode())[:-30], "damaged or cut short"),
+    "spaces": ("a b c\n" + "1 2 x\n3 4 y\n" * 9, "separated by spaces"),
     "json": ('[{"a": 1, "b": 2},\n{"a": 1, "b": 3}]', "JSON"),
     "binary": (random.Random(0).randbytes(5000), "not a table"),
     "archive": (b"PK\x03\x04" + bytes(100), "no workbook"),
@@ -179,6 +181,39 @@ def test_refused_with_the_cause(name):
     text, message = REFUSED[name]
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize("name", ["decimal commas", "thousands points", "dollars", "dates as %d/%m/%Y"])
+def test_generated_code_fails_loudly_on_a_local_notation(name, caplog):
+    model, namespace = treecompile.learn(io.StringIO(SAME[name]), algorithm="id3", ignore=["city"]), {}
+    exec(model.compile("python"), namespace)
+    assert "typed" in caplog.text
+    rows = csv.DictReader(io.StringIO(SAME[name]), delimiter=";" if "city;" in SAME[name] else ",")
+    refused = 0
+    for row, label in zip(rows, model.predict(io.StringIO(SAME[name])), strict=True):
+        try:
+            assert namespace["classify"](row) == label
+        except ValueError:
+            refused += 1
+    assert refused
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            SAME[name]
+            for name in ("one decomposed accent", "no-break spaces", "? among numbers", "capital booleans")
+        ),
+        LINES[0] + "".join(LINES[1:]).replace(",", " , "),
+        NAMED["case of a category"][0],
+    ],
+    ids=range(6),
+)
+def test_generated_code_agrees_on_the_raw_file(text):
+    model, namespace = treecompile.learn(io.StringIO(text), algorithm="id3"), {}
+    exec(model.compile("python", unknown="route"), namespace)
+    assert list(map(namespace["classify"], csv.DictReader(io.StringIO(text)))) == [row[-1] for row in ROWS]
 
 
 def test_a_clean_file_needs_no_notice():
@@ -250,6 +285,28 @@ def test_totals_with_no_word():
 
 def test_a_category_called_total_is_no_totals_row():
     assert len(read("kind,size,class\n" + "part,7,1\nnone,3,0\n" * 5 + "total,5,1\n")) == 11
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        ("Exported,2024-01-01\nBy,me\n\nx,class\n" + "1,a\n2,b\n" * 5, ["x"], 10),
+        ("Report,weather\n\nx,class\n" + "p,a\nq,b\n" * 5, ["x"], 10),
+        ("x,class\n\n" + "p,a\nq,b\n" * 5, ["x"], 10),
+        ("x,class\np,a\n\nrare,odd\n" + "p,a\nq,b\n" * 5, ["x"], 12),
+        ("x,,class\n1,2,a\n3,4,b\n", ["x"], 2),
+        ("x,,class\nu,v,a\nr,s,b\nt,s,b\nr,q,a\n", ["x"], 4),
+        ("A,B,class\nA,B,x\nB,A,y\nA,A,x\nB,B,y\n", ["A", "B"], 4),
+        ("doors,seats,class\n5more,more,best\n2,2,u\n3,4,u\n4,2,a\n2,4,a\n", ["doors", "seats"], 5),
+    ],
+)
+def test_no_row_of_data_is_taken_for_a_heading(text, names, rows):
+    table = read(text)
+    assert (list(table.values), table.target.name, len(table)) == (names, "class", rows)
+
+
+def test_data_that_equals_the_header_stays():
+    assert len(read("x,y\nx,n\no,y\nx,y\n", names=["x", "y"])) == 3
 
 
 def test_one_column():

@@ -84,6 +84,11 @@ def test_same_as_csv(name):
     assert content(read(SOURCES[name]())) == content(read(CLEAN))
 
 
+def test_a_pandas_category_of_whole_numbers_holds_codes():
+    table = read(pd.DataFrame({0: pd.Categorical([10, 2, 10]), 1: list("aba")}), target=1)
+    assert table.columns[0].categories == ("2", "10")
+
+
 def test_arrays():
     assert content(read(from_pandas().to_numpy(), names=HEADER)) == content(read(CLEAN))
     assert content(read(np.array(clean_rows()), names=HEADER)) == content(read(CLEAN))

@@ -10,6 +10,7 @@ from treecompile.tree.routing import Values
 
 _PROBED_ROWS = 256
 _INT32 = 2**31
+_FEW_TEXTS = 2048
 _STRIDE = 1 << 16
 
 
@@ -85,6 +86,22 @@ def filled(codes: pl.Series, null: int) -> NDArray[Any]:
     return (codes.cast(pl.UInt32).fill_null(null) if codes.has_nulls() else codes).to_numpy()
 
 
+def match(known: pl.Series, texts: pl.Series) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Each text's index among a few known ones, and the rows where that index is wrong.
+
+    A guess from 16 bits of the hash, checked by comparing, is twice as fast as a hash table.
+    """
+    slots = np.zeros(1 << 16, np.min_scalar_type(len(known)))
+    slots[_slots(known)] = np.arange(len(known))
+    guesses = look_up(slots, _slots(texts))
+    is_right = known.gather(guesses).eq_missing(texts)
+    return guesses, np.flatnonzero([] if is_right.all() else ~is_right.to_numpy())
+
+
+def _slots(texts: pl.Series) -> NDArray[np.uint16]:
+    return texts.hash().to_numpy().view(np.uint16)[::4]
+
+
 class Coded(NamedTuple):
     distinct: pl.Series  # may hold null, and values that no row has
     codes: NDArray[Any]  # for each row, an index into `distinct`
@@ -99,7 +116,18 @@ class Vocabulary:
         self._seed = pl.Series([""], dtype=self._dtype)
 
     def codes(self, texts: pl.Series) -> NDArray[Any]:
-        return filled(texts.cast(self._dtype).to_physical(), 0)
+        if len(texts) < 4 * _FEW_TEXTS or self._added(texts[:_FEW_TEXTS]).max() > _FEW_TEXTS // 2:
+            return self._added(texts)
+        codes, rest = match(self.texts.scatter(0, None), texts)
+        if len(rest):
+            added = self._added(texts.gather(rest))
+            codes = codes.astype(np.promote_types(codes.dtype, added.dtype), copy=False)
+            codes[rest] = added
+        return codes
+
+    def _added(self, texts: pl.Series) -> NDArray[Any]:
+        codes = filled(texts.cast(self._dtype).to_physical(), 0)
+        return codes.astype(np.min_scalar_type(codes.max(initial=0)))
 
     @property
     def texts(self) -> pl.Series:

@@ -6,7 +6,7 @@ polars settles the ordinary cells. Each distinct other one goes through `Column.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from treecompile import progress
-from treecompile.data.arrays import code_type, factorize, filled, look_up, number_array
+from treecompile.data.arrays import code_type, factorize, look_up, match, number_array
 from treecompile.data.kinds import dates, numbers
 from treecompile.data.names import find_column
 from treecompile.data.options import ReadOptions
@@ -34,7 +34,6 @@ class Encoder:
         self._codes: dict[Value, int] = {text: code for code, text in enumerate((*column.categories, None))}
         self._dtype = np.dtype(float) if column.kind.is_ordered else code_type(len(column.categories))
         self._has_figure_markers = any(letter.isdigit() for marker in column.markers for letter in marker)
-        self._known: tuple[pl.Enum, Values] | None = None
 
     def __call__(self, cells: pl.Series) -> Values:
         kind, dtype = self._column.kind, cells.dtype
@@ -68,23 +67,26 @@ class Encoder:
         if self._column.kind is Kind.DATE or self._has_figure_markers:
             return self.by_distinct(cells)
         if self._column.kind is Kind.NUMBER:
-            settled = self._parsed(cells)
-            values = self.unmarked(settled.to_numpy())
+            parsed = self._parsed(cells)
+            values = self.unmarked(parsed.to_numpy())
+            if parsed.null_count() == cells.null_count():
+                return values
+            values, rest = values.copy(), np.flatnonzero((parsed.is_null() & cells.is_not_null()).to_numpy())
         else:
-            if self._known is None:
-                texts = pl.Series([*self._column.categories, None], dtype=pl.String)
-                self._known = pl.Enum(self._column.categories), self._read(texts)[0]
-            enum, codes = self._known
-            settled = cells.cast(enum, strict=False).to_physical()
-            values = look_up(codes, filled(settled, len(codes) - 1))
-        if settled.null_count() > cells.null_count():
-            rest = (settled.is_null() & cells.is_not_null()).arg_true().to_numpy()
-            values = values.copy()
-            try:
+            known, codes = self._known
+            guesses, rest = match(known, cells)
+            values = look_up(codes, guesses)
+        try:
+            if len(rest):
                 values[rest] = self.by_distinct(cells.gather(rest))
-            except CellError as error:
-                raise CellError(int(rest[error.row]), str(error)) from None
+        except CellError as error:
+            raise CellError(int(rest[error.row]), str(error)) from None
         return values
+
+    @cached_property
+    def _known(self) -> tuple[pl.Series, Values]:
+        texts = pl.Series([*self._column.categories, None], dtype=pl.String)
+        return texts, self._read(texts)[0]
 
     def _parsed(self, texts: pl.Series) -> pl.Series:
         parse = dates.parse_days if self._column.kind is Kind.DATE else numbers.parse_numbers

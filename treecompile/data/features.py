@@ -152,7 +152,8 @@ class Typist:
             if reason and identifiers.is_named_so(name):
                 return reason
             row = cells.first_row(stray.texts)
-            raise CellError(row, stray.message(cells.distinct[int(cells.codes[row])])) from None
+            units = "" if row else " If the row holds units, remove it."
+            raise CellError(row, stray.message(cells.distinct[int(cells.codes[row])]) + units) from None
         if reading.kind.is_ordered:
             column, notices = (
                 Column(name, reading.kind, markers=all_markers, notation=reading.notation),

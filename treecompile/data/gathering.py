@@ -111,15 +111,14 @@ class TextGatherer:
             return False
         self._dtype = cells.dtype
         if cells.dtype == pl.String:
-            codes = _narrow(self._vocabulary.codes(cells))
+            codes = self._vocabulary.codes(cells)
         elif cells.dtype.is_nested() or cells.dtype == pl.Binary:
             codes = np.zeros(len(cells), np.uint8)
         else:
             distinct, own = factorize(cells)
             if distinct.dtype != pl.String:
                 distinct = pl.Series(list(map(cell_text, distinct.to_list())), dtype=pl.String)
-            shared = self._vocabulary.codes(distinct)
-            codes = look_up(_narrow(shared), own)
+            codes = look_up(self._vocabulary.codes(distinct), own)
         self._stack.append(codes, share)
         return True
 
@@ -136,10 +135,6 @@ class TextGatherer:
                 "Leave the column out with --ignore.",
             )
         return texts
-
-
-def _narrow(codes: NDArray[Any]) -> NDArray[Any]:
-    return codes.astype(np.min_scalar_type(codes.max(initial=0)))
 
 
 class _NumberGatherer:

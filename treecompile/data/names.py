@@ -53,7 +53,7 @@ def assign_roles(names: Sequence[str], options: ReadOptions) -> Roles:
     """Which column is which, by the options. The target is by default the last that has no other role."""
 
     def find(option: str, asked: Iterable[str | None]) -> list[str]:
-        return [find_column(name, names, f"{option} names") for name in asked if name is not None]
+        return [find_column(str(name), names, f"{option} names") for name in asked if name is not None]
 
     ignored = set(find("--ignore", options.ignore))
     weight = find("--weight", [options.weight])

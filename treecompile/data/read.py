@@ -62,6 +62,8 @@ def read_table(
         raise kept.placed(error) from None
     used = [feature for feature in features.values() if isinstance(feature, Feature)]
     notices = [*opened.notices, *_renamings(opened, used), *found.notices]
+    if len(found.classes) == 1 and options.target is None and used:
+        notices.append(f"The last column, {roles.target!r}, has only one value. Name another with --target.")
     return Table(
         columns=tuple(feature.column for feature in used),
         values={feature.column.name: feature.values for feature in used},
@@ -174,6 +176,7 @@ class _Kept:
 def _roles(source: Source, options: ReadOptions, labels: object) -> Roles:
     if not source.names:
         raise InputError("The table is empty.")
+    options = replace(options, categorical=(*options.categorical, *source.categorical))
     if labels is not None:
         name = options.target or getattr(labels, "name", None) or "class"
         if name in source.names:

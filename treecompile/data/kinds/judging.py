@@ -102,13 +102,15 @@ def _mixed(entries: Entries, is_number: NDArray[np.bool_], whole: bool) -> Readi
     share = word_rows.sum() / entries.counts.sum()
     is_many = len(figures) > _MANY_NUMBERS
     are_strays = len(word_rows) <= 3 or share <= 0.1 or (is_many and not whole and share < 0.5)
-    if len(figures) < 4 or len(figures) <= len(word_rows) or not are_strays:
+    words = entries.texts.filter(~is_number)
+    # Beside a dash, a spreadsheet's error or fractions, even a few numbers are hardly categories.
+    fewest = 2 if not whole or words.str.contains(r"^(#.*|\W+)$").all() else 4
+    if len(figures) < fewest or len(figures) <= len(word_rows) or not are_strays:
         return Reading(Kind.CATEGORY)
-    words = entries.texts.filter(~is_number).to_list()
     if not is_many and all(map(_BAND.fullmatch, words)):
         return Reading(Kind.CATEGORY)
     if _are_measured(figures) or share <= 0.01:
-        raise _stray(entries.name, "numbers", words)
+        raise _stray(entries.name, "numbers", words.to_list())
     return Reading(
         Kind.CATEGORY,
         notice=f"Column {entries.name!r} is read as categories: it has {quoted(words)} among its numbers. "

@@ -11,6 +11,7 @@ from treecompile.data.options import DecimalMark
 from treecompile.tree.columns import DOTTED_THOUSANDS
 
 PLAIN = ""
+_DECIMAL_COMMA = "1234,5"
 
 _SPACE = "[ \xa0\u202f\u2009]"
 _SIGN = "[-−+]"
@@ -93,6 +94,12 @@ def fitting_notations(texts: pl.Series) -> list[str]:
 
 def parse_numbers(texts: pl.Series, notation: str) -> pl.Series:
     """Each text as a double, or null where it is no number in this notation."""
+    if (
+        notation == _DECIMAL_COMMA and not texts.str.contains(".", literal=True).any()
+    ):  # the usual case, quickly
+        numbers = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        if numbers.null_count() == texts.null_count() and numbers.is_finite().all():
+            return numbers
     if notation:
         return texts.to_frame("text").select(_parser(notation)).to_series()
     numbers = texts.cast(pl.Float64, strict=False)

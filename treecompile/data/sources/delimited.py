@@ -44,7 +44,12 @@ class Delimited(Source):
         self.separator = hint[1] if hint else _separator(lines)
         self.decimal = None if self.separator == ";" else "."
         rows = _rows(["\n", *lines[1:]] if hint else lines, self.separator)
-        header, self._sample, notices = find_heading(rows, options.names, self.unit)
+        header, self._sample, notices = find_heading(rows, options, self.unit)
+        words = {len(row.cells[0].split()) for row in rows if filled_width(row.cells)}
+        if len(header) == len(words) == 1 and min(words) > 2:
+            raise InputError(
+                "The columns seem to be separated by spaces. Use commas, semicolons, tabs or bars."
+            )
         super().__init__(header)
         self.notices += notices
         # The lines before the first row of data.
@@ -55,7 +60,7 @@ class Delimited(Source):
         head = b""
         for block in _blocks(self._text.chunks(_HEAD_BYTES)):
             head += block
-            if len(head) > _BLOCK_BYTES or len(head.split(None, HEAD_ROWS)) > HEAD_ROWS:
+            if len(head) > _BLOCK_BYTES or max(head.count(b"\n"), head.count(b"\r")) > HEAD_ROWS:
                 break
         lines = head.splitlines(keepends=True)
         text = b"".join(islice(lines, HEAD_ROWS + _MOST_LINES_IN_A_CELL)).decode(errors="replace")

@@ -77,9 +77,9 @@ def in_memory(table: Any, options: ReadOptions) -> Source:
     if isinstance(table, pl.DataFrame):
         return Columns(table.columns, table.to_series, len(table), options)
     if _is_pandas(table, "DataFrame"):
-        return Columns(table.columns, [cells for _, cells in table.items()].__getitem__, len(table), options)
+        return _pandas_frame(table, options)
     if isinstance(table, np.ndarray):
-        return _array(np.asanyarray(table), options)
+        return _array(np.asarray(table) if isinstance(table, np.matrix) else table, options)
     if isinstance(table, Mapping):
         return _mapping(table, options)
     if hasattr(table, "__arrow_c_stream__") and not _is_pandas(table, "Series"):
@@ -93,6 +93,17 @@ def in_memory(table: Any, options: ReadOptions) -> Source:
 
 def _is_pandas(thing: object, kind: str) -> bool:
     return isinstance(thing, getattr(sys.modules.get("pandas"), kind, ()))
+
+
+def _pandas_frame(frame: Any, options: ReadOptions) -> Source:
+    columns = [cells for _, cells in frame.items()]
+    source = Columns(frame.columns, columns.__getitem__, len(frame), options)
+    source.categorical = frozenset(
+        name
+        for name, cells in zip(source.names, columns, strict=True)
+        if cells.dtype == "category" and cells.dtype.categories.dtype.kind in "iu"
+    )
+    return source
 
 
 def _array(array: Any, options: ReadOptions) -> Source:
@@ -151,8 +162,10 @@ def _from_numpy(cells: Any) -> pl.Series:
 
 
 def _from_pandas(cells: Any) -> pl.Series:
-    """This needs no pyarrow, unlike `polars.from_pandas`."""
+    """Unlike `polars.from_pandas`, this needs pyarrow only where pandas has used it."""
     dtype = cells.dtype
+    if getattr(dtype, "storage", None) == "pyarrow":
+        return as_series(cells.array.__arrow_array__())
     if dtype.kind == "M" and getattr(dtype, "tz", None):
         return _from_numpy(cells.array.tz_localize(None).to_numpy())
     if isinstance(dtype, np.dtype) and dtype.kind in "biufM":

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from treecompile.data.limits import check_width
 from treecompile.data.names import quoted, tidy_name
+from treecompile.data.options import ReadOptions
 from treecompile.errors import InputError
 from treecompile.tree.columns import USUAL_MARKERS
 
@@ -40,7 +41,8 @@ def filled_width(cells: Sequence[str]) -> int:
     return width
 
 
-def find_heading(rows: Sequence[Row], names: Sequence[str] | None, unit: str) -> Heading:
+def find_heading(rows: Sequence[Row], options: ReadOptions, unit: str) -> Heading:
+    names = options.names
     filled = [row for row in rows if filled_width(row.cells)]
     if not filled:
         raise InputError("The file is empty.")
@@ -60,9 +62,9 @@ def find_heading(rows: Sequence[Row], names: Sequence[str] | None, unit: str) ->
         width = max(filled_width(row.cells) for row in filled[at:] if row is first or len(row.cells) == usual)
         header, start = first.cells[:width], first.place + 1
     top = next((row for row in filled if row.place >= start), None)
-    if top and _holds_units(top.cells, [row for row in below if row is not top]):
+    if top and _holds_units(top.cells, [row for row in below if row is not top], options.missing):
         units = quoted(cell for cell in top.cells if cell.strip())
-        notices.append(f"{unit.capitalize()} {top.place} holds units or headings ({units}), and is left out.")
+        notices.append(f"{unit.capitalize()} {top.place} holds units ({units}), and is left out.")
         start = top.place + 1
     return Heading(header, [row for row in rows if row.place >= start], notices)
 
@@ -96,23 +98,36 @@ def _header_row(rows: Sequence[Row], unit: str) -> int:
         cells = rows[at].cells
         return sum(i < len(cells) and bool(cells[i].strip()) for i in needed)
 
-    top = range(min(len(rows), _MOST_TITLE_ROWS))
-    complete = [at for at in top if named(at) == len(needed)]
-    comments = next((at for at in top if not rows[at].cells[0].startswith("# ")), 0)
-    at = next((at for at in complete if at >= comments), len(top))
-    if at < len(top) and not _holds_data(rows[at].cells, rows[at + 1 :]):
+    top = range(_after_details(rows), min(len(rows), _MOST_TITLE_ROWS))
+    at = next((at for at in top if named(at) == len(needed)), max(top, key=named))
+    # A row just above that names most columns may be a header with a gap.
+    has_rival = at > top.start and filled_width(rows[at - 1].cells) > 1 and 2 * named(at - 1) >= len(needed)
+    if not _holds_data(rows[at].cells, rows[at + 1 :], on_any_sign=has_rival):
         return at
-    # Then the header lies above, with a gap in it, or there is none.
-    at = max(range(at), key=named, default=0)
-    if _holds_data(rows[at].cells, rows[at + 1 :]) or not named(at):
-        at = max(top, key=named)
-    if _holds_data(rows[at].cells, rows[at + 1 :]):
+    above = max(range(top.start, at), key=named, default=at)
+    if not named(above) or _holds_data(rows[above].cells, rows[above + 1 :]):
         raise InputError(
             f"{unit.capitalize()} {rows[at].place} looks like data, not a header: "
-            f"{quoted(rows[at].cells, 4)}. "
-            "Give the columns' names with --names A,B,C."
+            f"{quoted(rows[at].cells, 4)}. Give the columns' names with --names A,B,C."
         )
-    return at
+    return above
+
+
+def _after_details(rows: Sequence[Row]) -> int:
+    """Export details may be as wide as the table. They are comments, or an empty line sets them apart."""
+    top = range(min(len(rows), _MOST_TITLE_ROWS))
+    start = next((at for at in top if not rows[at].cells[0].startswith("# ")), 0)
+    if start and _holds_data(rows[start].cells, rows[start + 1 :]):
+        return start - 1
+    for at in top[start + 1 : 10]:
+        above, below = rows[at - 1], rows[at + 1 :]
+        is_apart = rows[at].place > above.place + 1 + sum(cell.count("\n") for cell in above.cells)
+        if is_apart and len(below) > 5 and not _holds_data(rows[at].cells, below, on_any_sign=True):
+            is_new = any(fit.over_figures or fit.over_repeats for fit in _fits(rows[at].cells, below))
+            is_new = is_new and all(row.cells != rows[at].cells for row in below)
+            if is_new and len(rows[at].cells) > 1 and (at == 1 or not _holds_data(above.cells, below)):
+                return at
+    return start
 
 
 class _Fit(NamedTuple):
@@ -120,28 +135,32 @@ class _Fit(NamedTuple):
 
     text: str
     over_figures: bool
+    over_repeats: bool
     recurs: bool
 
 
 def _fits(cells: Sequence[str], below: Sequence[Row]) -> list[_Fit]:
-    """One for each cell that is not missing. A repeat of the whole row proves nothing."""
-    others = [row.cells for row in below if row.cells != cells]
+    """One for each cell that is not missing."""
+    # Joined files repeat their header now and then, so only a common row proves itself to be data.
+    is_common = sum(row.cells == cells for row in below) > max(len(below) / 10, 1)
+    others = [row.cells for row in below if is_common or row.cells != cells]
     fits = []
     for i, cell in enumerate(cells):
         if (text := cell.strip()) and text not in USUAL_MARKERS:
             column = [other[i].strip() for other in others if i < len(other)]
             probes = [probe for probe in column[:30] if probe and probe not in USUAL_MARKERS][:8]
-            fits.append(_Fit(text, sum(map(is_figure, probes)) > 0.7 * len(probes), text in column))
+            over_figures = sum(map(is_figure, probes)) > 0.7 * len(probes)
+            fits.append(_Fit(text, over_figures, len(set(column)) <= len(column) / 2, text in column))
     return fits
 
 
-def _holds_data(cells: Sequence[str], below: Sequence[Row]) -> bool:
+def _holds_data(cells: Sequence[str], below: Sequence[Row], *, on_any_sign: bool = False) -> bool:
     fits = _fits(cells, below)
     heads = [fit.text for fit in fits if fit.over_figures]
-    words = [fit.recurs for fit in fits if not fit.over_figures]
+    words = [fit.recurs for fit in fits if not fit.over_figures and (fit.recurs or fit.over_repeats)]
     if not heads:
-        return sum(words) > max(len(words) / 2, 1)
-    return all(map(is_figure, heads)) and (any(words) or not _are_names(heads, bool(words)))
+        return not fits or (any(words) if on_any_sign else sum(words) >= max(0.75 * len(words), 2))
+    return all(map(is_figure, heads)) and (any(words) or not _are_names(heads, len(heads) < len(fits)))
 
 
 def _are_names(figures: Sequence[str], beside_words: bool) -> bool:
@@ -153,15 +172,15 @@ def _are_names(figures: Sequence[str], beside_words: bool) -> bool:
     steps = {later - earlier for earlier, later in pairwise(numbers)}
     return all(step > 0 for step in steps) and (
         all(re.fullmatch(r"(19|20)\d\d", figure) for figure in figures)
-        or (numbers[0] in (0, 1) and steps == {1})
+        or (numbers[0] in (0, 1) and steps == {1} and (numbers[0] == 0 or len(numbers) > 3))
         or (beside_words and len(numbers) >= 5)
     )
 
 
-def _holds_units(cells: Sequence[str], below: Sequence[Row]) -> bool:
-    """Whether a first row has words over numbers, and nothing that data has."""
-    if len(below) < 3 or any(map(is_figure, cells)):
+def _holds_units(cells: Sequence[str], below: Sequence[Row], markers: Sequence[str]) -> bool:
+    """Whether a first row has only words, all over numbers."""
+    if len(below) < 3 or len(cells) < 2 or any(is_figure(cell) or cell.strip() in markers for cell in cells):
         return False
     fits = _fits(cells, below)
-    units = sum(fit.over_figures for fit in fits)
-    return not any(fit.recurs for fit in fits) and (units > 1 or units == len(fits) == 1 < len(cells))
+    units = [fit for fit in fits if fit.over_figures and not fit.text[0].isdigit()]
+    return bool(units) and all(not fit.recurs and (fit in units or fit.text == "-") for fit in fits)

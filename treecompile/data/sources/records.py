@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from treecompile.data.limits import MAX_CELL_BYTES
+from treecompile.data.limits import MAX_CELL_BYTES, MAX_COLUMNS
 from treecompile.data.sources.header import Row, filled_width
 from treecompile.data.sources.source import Places
 from treecompile.errors import InputError
@@ -73,6 +73,10 @@ class Parser:
             quotes and (count(block, _QUOTE) % 2 or self._has_padded_quote(block))
         ):
             return None
+        lines, first = count(block, _LF), block.find(_LF)
+        # Many empty lines, or an absurdly wide first one, would take polars gigabytes.
+        if lines * self.fields > len(block) or block.count(ord(self.separator), 0, first) > 2 * MAX_COLUMNS:
+            return None
         frame = self._read(block, quotes, self.floats)
         if self.floats and (frame is None or any(frame.to_series(at).is_nan().any() for at in self.floats)):
             self.floats = ()
@@ -85,7 +89,6 @@ class Parser:
         if any(frame[:, extra].count() for extra in range(self.width, self.fields)):
             return None
         places: Places = range(first_line, first_line + len(frame))
-        lines = count(block, _LF) if quotes else len(frame)
         if lines != len(frame):
             spans = _inside_cells(frame, "\n").to_numpy().astype(np.int64) + 1
             places = first_line + spans.cumsum() - spans
@@ -161,7 +164,7 @@ class Parser:
     def _ragged(self, line: int, cells: int) -> InputError:
         fix = f"Put quotes around a cell that holds {self.separator!r}"
         return InputError(
-            f"Line {line} has {cells} cell{'s' * (cells != 1)}, but the header has {self.width}. "
+            f"Line {line} has {cells:,} cell{'s' * (cells != 1)}, but the header has {self.width}. "
             f"{fix if cells > self.width else 'Complete the line or remove it'}."
         )
 

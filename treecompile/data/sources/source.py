@@ -27,6 +27,7 @@ class Source(ABC):
     unit = "row"  # what its places count
     # The decimal mark to assume where no cell shows one.
     decimal: DecimalMark | None = "."
+    categorical: frozenset[str] = frozenset()  # columns of numbers that it declares to be codes
     sampled_from = 0  # the rows of the whole table, if this is a sample
 
     def __init__(self, header: Sequence[str]) -> None:

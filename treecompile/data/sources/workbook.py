@@ -33,7 +33,7 @@ class Sheet(Source):
             ) from None
         head = grid.head(HEAD_ROWS).fill_null("").rows()
         rows = [Row(place, list(cells)) for place, cells in enumerate(head, 1)]
-        header, body, notices = find_heading(rows, options.names, self.unit)
+        header, body, notices = find_heading(rows, options, self.unit)
         super().__init__(header)
         if options.sheet is None and len(book.sheet_names) > 1:
             others = quoted(other for other in book.sheet_names if other != name)
@@ -101,5 +101,7 @@ def _grid(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
 
 
 def _typed(cells: pl.Series) -> pl.Series:
-    """A sheet's TRUE and FALSE are booleans."""
-    return cells == "true" if cells.count() and cells.is_in(["true", "false"]).all() else cells
+    """A sheet's TRUE and FALSE are booleans, and its dates have no time of day."""
+    if cells.count() and cells.is_in(["true", "false"]).all():
+        return cells == "true"
+    return cells.str.replace("^([0-9-]{10}) 00:00:00$", "$1")

@@ -5,7 +5,7 @@ import numpy as np
 from treecompile.learners import penalty
 from treecompile.learners.grower import LARGE_ROWS, Grower
 from treecompile.learners.kernels.records import GAIN, GRAIN, Recipe
-from treecompile.learners.lookahead import Costs, recheck, search
+from treecompile.learners.lookahead import Costs, chance_merit, recheck, search
 from treecompile.learners.pruning import rate_costs
 from treecompile.learners.recipes import FEWEST_TO_VALIDATE, steered
 from treecompile.learners.sapling import Sapling
@@ -35,7 +35,7 @@ def learn(grower: Grower, settings: Settings) -> Sapling:
     own = penalty.prunings(grower, tree)
     if (fewer := penalty.expected_errors(own)) < errors / 2:
         tree = _searched(grower, recipe, min(rate, penalty.from_errors(own, fewer, tree.weights[0])))
-    return tree
+    return grower.leaf(grower.rows) if _is_chance(grower, tree, errors) else tree
 
 
 def alternatives(grower: Grower, settings: Settings, tree: Sapling, most: int) -> list[Sapling]:
@@ -45,6 +45,13 @@ def alternatives(grower: Grower, settings: Settings, tree: Sapling, most: int) -
     rate = penalty.LADDER[np.argmax(penalty.prunings(grower, tree).rules <= most)]
     recipe = steered(RECIPE, settings, grower)
     return [_searched(grower, recipe, float(rate * factor)) for factor in (0.4, 0.7, 1.0)]
+
+
+def _is_chance(grower: Grower, tree: Sapling, held_back_errors: float) -> bool:
+    """Whether neither held-back rows nor the tree's description length set it above the majority guess."""
+    gain = tree.entropy[0] - tree.entropy[~tree.splits].sum()
+    no_better = held_back_errors > tree.errors[0] - np.sqrt(tree.errors[0])
+    return bool(no_better and gain < rate_costs(grower, tree).sum())
 
 
 def _is_large(grower: Grower) -> bool:
@@ -64,7 +71,8 @@ def _from_greedy(grower: Grower, recipe: Recipe) -> Sapling:
     """For large tables, where a greedy choice is seldom an accident and training errors are honest."""
     weight = float(grower.weights_of(grower.rows).sum(dtype=float))
     # No node with fewer errors than the penalty can be split, so a high floor is tried first.
-    floor = max(np.sqrt(weight) / 16, 0.5)
+    floor = max(np.sqrt(weight) / 10, 0.5)
+    recipe = recipe._replace(min_merit=chance_merit(len(grower.features)))
     while True:
         bounded = recipe._replace(floor=float(floor))
         tree = recheck(grower, grower.grow_whole(bounded), bounded, _error_costs(floor))

@@ -96,6 +96,11 @@ def _bin_numbers(column: Column, values: Array, bins: int, large: bool) -> tuple
     )
     padded = np.append(highs, np.full((1 << len(highs).bit_length()) - len(highs), np.inf))
 
+    if values.dtype.kind in "iu" and values.itemsize <= 2 and large:  # a table of every value is quicker
+        bits = values.view(f"u{values.itemsize}")
+        every = np.arange(256**values.itemsize).astype(values.dtype)
+        return feature, _by_table((np.searchsorted(highs, every) + 1).astype(np.uint16), bits)
+
     def code(rows: slice, out: Array) -> None:
         block = values[rows].astype(float)
         if large:
@@ -130,8 +135,11 @@ def _code_categories(column: Column, values: Array, most: int) -> tuple[Feature,
     indices = np.append(kept, [-1] * pooled)
     commonest = column.categories[rows[:size].argmax()] if len(present) else None
     feature = Feature(replace(column, stand_in=commonest), bool(rows[size]), indices, indices, pooled=pooled)
+    return feature, _by_table(code_of, values)
 
-    def code(block: slice, out: Array) -> None:
-        code_of.take(values[block], out=out, mode="clip")
 
-    return feature, code
+def _by_table(code_of: Array, values: Array) -> Coder:
+    def code(rows: slice, out: Array) -> None:
+        code_of.take(values[rows], out=out, mode="clip")
+
+    return code

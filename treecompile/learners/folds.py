@@ -12,7 +12,9 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 def shuffled_rows(table: Table) -> Array:
     """Row numbers sorted by class, then by a hash of the row. Every nth of them is a stratified sample."""
     columns = [table.values[column.name] for column in table.columns]
-    columns += [] if table.weights is None else [table.weights]
+    columns += (
+        [] if table.weights is None else [(table.weights / (table.weights.max() or 1)).astype(np.float32)]
+    )
     class_bits = np.uint64(max(len(table.classes) - 1, 1).bit_length())
     keys = np.empty(len(table), np.uint64)
     for start in range(0, len(table), _BLOCK):

@@ -37,7 +37,13 @@ def learn_sizes(table: Table, settings: Settings, sizes: Sequence[int | None]) -
         if most is None or len(whole.rules) <= most:
             return whole
         others = compact.alternatives(grower, settings, grown, most) if learner is compact else []
-        cut = [within_budget(grower, tree, losses(tree), most) for tree in (grown, *map(thinned, others))]
-        return finished(min(cut, key=lambda tree: (losses(tree)[~tree.splits].sum(), tree.leaves)), most)
+        starts = [grown, *map(thinned, others)]
+        # Counting on sibling leaves to merge leaves room for more, but the final counts may part them again.
+        for merging in (True, False):
+            cut = [within_budget(grower, tree, losses(tree), most, merging) for tree in starts]
+            best = finished(min(cut, key=lambda tree: (losses(tree)[~tree.splits].sum(), tree.leaves)), most)
+            if len(best.rules) <= most:
+                break
+        return best
 
     return [within(most) for most in sizes]

@@ -17,8 +17,8 @@ _WIDE_WORK = 20_000_000
 _WIDE_FROM = 8  # a node's cost, in penalties
 _MOST_WORK = 4_000_000_000  # once this many cells are counted, the remaining nodes are grown greedily
 # In a large table, a few nodes at the top are checked on a sample.
-_SAMPLE_ROWS = 1 << 15
-_CHECKED_ROWS = 1 << 12
+_SAMPLE_ROWS = 6 * 3_000
+_CHECKED_ROWS = 3_000
 _CHECKED_DEPTH = 8
 
 
@@ -34,6 +34,11 @@ class Trial(NamedTuple):
     cost: float
     column: int  # LEAF if the best is not to split
     work: float
+
+
+def chance_merit(columns: int) -> float:
+    """A merit that the best of so many useless columns seldom passes."""
+    return float(np.log(max(columns, 1))) + 2
 
 
 def search(grower: Grower, recipe: Recipe, costs: Costs, wide: bool = False) -> Sapling:
@@ -64,15 +69,15 @@ def search(grower: Grower, recipe: Recipe, costs: Costs, wide: bool = False) -> 
 def recheck(grower: Grower, tree: Sapling, recipe: Recipe, costs: Costs) -> Sapling:
     """Look ahead from the top of a greedy tree on samples, and grow again where that is clearly better."""
     sample = grower.sample(_SAMPLE_ROWS)
-    least = min(_CHECKED_ROWS, len(sample) // 4)
+    least = len(sample) / 6
     frontier: list[tuple[list[int], Array]] = [([0], sample)]
 
     def better_column(place: tuple[list[int], Array]) -> int:
         path, rows = place
-        rows = rows[np.argsort(grower.places[rows])][:: len(rows) // least]
+        rows = rows[np.argsort(grower.places[rows])][:: -(-len(rows) // _CHECKED_ROWS)]
         # A sample's noise is about the root of its loss, and that sets both the penalty and the margin.
         noise = float(np.sqrt(costs.losses(grower.leaf(rows))[0]))
-        rest = recipe._replace(max_depth=recipe.max_depth - len(path) + 1, floor=noise / 2)
+        rest = recipe._replace(max_depth=recipe.max_depth - len(path) + 1, floor=noise, min_merit=0.0)
         trials = _trials(grower, rest, costs._replace(penalty=noise / 2), rows, False)
         best = min(trials, key=lambda trial: trial.cost)
         return best.column if best.cost < min(trial.cost for trial in trials[:2]) - 2 * noise else LEAF
@@ -92,7 +97,9 @@ def recheck(grower: Grower, tree: Sapling, recipe: Recipe, costs: Costs) -> Sapl
             for path, rows in frontier
             for child, part in grower.divide(tree, path[-1], rows).items()
         ]
-        frontier = [(path, rows) for path, rows in parts if len(rows) >= least and len(path) <= _CHECKED_DEPTH]
+        frontier = [
+            (path, rows) for path, rows in parts if len(rows) >= least and len(path) <= _CHECKED_DEPTH
+        ]
     return grower.tidied(tree)
 
 
@@ -116,12 +123,7 @@ def _trials(grower: Grower, recipe: Recipe, costs: Costs, rows: Array, wide: boo
         int(column) for column in np.argsort(-merits.round(9), kind="stable") if merits[column] > -np.inf
     ]
     trials = [Trial(as_leaf, LEAF, 0.0), *map(trial, ranked[:_CANDIDATES])]
-    # A gain that chance would give one of so many columns says little about which to try.
-    blind = (
-        len(ranked) > 0
-        and merits[ranked[0]] < np.log(len(ranked)) + 3
-        and as_leaf > _WIDE_FROM * costs.penalty
-    )
+    blind = merits.max(initial=-np.inf) < chance_merit(len(merits)) and as_leaf > _WIDE_FROM * costs.penalty
     if wide or blind:
         trials += map(trial, ranked[_CANDIDATES : _WIDE_WORK // (len(rows) * len(merits) + 1000)])
     return trials

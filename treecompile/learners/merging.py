@@ -22,6 +22,9 @@ class _Twig:
     branches: list[tuple[Condition, "_Twig"]] = field(default_factory=list)
 
 
+Branches = list[tuple[Condition, _Twig]]
+
+
 def merged(
     nodes: Sequence[Node], labels: list[int], counts: Array | None
 ) -> tuple[list[Node], dict[int, list[int]]]:
@@ -33,11 +36,14 @@ def merged(
         if isinstance(node, Leaf):
             twigs[index] = _Twig(shapes.setdefault(labels[node.rule], len(shapes)), [node.rule])
             continue
-        branches = _joined([(condition, twigs.pop(child)) for condition, child in open_branches], counts)
+        branches = _joined(
+            _twins([(condition, twigs.pop(child)) for condition, child in open_branches], counts)
+        )
         # A split on the same column just below may hold a twin too: x <= 5 is A, and else x <= 7 is A.
-        flat = _flattened(node.column, branches)
-        if len(flat) > len(branches) and len(_joined(flat, counts, trial=True)) < len(flat):
-            branches = _joined(flat, counts)
+        if any(twig.column is node.column for _, twig in branches):
+            flat = _flattened(node.column, branches)
+            if len(twins := _twins(flat, counts)) < len(flat):
+                branches = _joined(twins)
         if len(branches) == 1:
             twigs[index] = branches[0][1]
             continue
@@ -67,43 +73,43 @@ def _reachable(nodes: Sequence[Node]) -> list[tuple[int, list[Branch]]]:
         found.append((index, kept))
         if isinstance(node, Leaf):
             continue
-        closed: Condition | None = None
+        closed: list[Condition] = []
         for condition, child in node.branches:
-            within = path.get(node.column.name, condition) & condition
-            if not (within.missing or within.has_values):
-                closed = condition if closed is None else _union(closed, condition)
-                continue
-            kept.append(Branch(condition if closed is None else _union(closed, condition), child))
-            closed = None
-            pending.append((child, {**path, node.column.name: within}))
-        if closed is not None:
-            kept[-1] = Branch(_union(kept[-1].condition, closed), kept[-1].child)
+            within = path[node.column.name] & condition if node.column.name in path else condition
+            closed.append(condition)
+            if within.missing or within.has_values:
+                kept.append(Branch(_union(closed), child))
+                pending.append((child, {**path, node.column.name: within}))
+                closed = []
+        kept[-1] = Branch(_union([kept[-1].condition, *closed]), kept[-1].child)
     return found
 
 
-def _joined(
-    branches: list[tuple[Condition, _Twig]], counts: Array | None, trial: bool = False
-) -> list[tuple[Condition, _Twig]]:
-    """The branches with twins joined. Ranges join only if they touch."""
-    kept: list[tuple[Condition, _Twig]] = []
-    places: dict[int, list[int]] = {}
+def _twins(branches: Branches, counts: Array | None) -> list[Branches]:
+    """The branches in groups that can be joined. Ranges join only if they touch."""
+    groups: list[Branches] = []
+    by_shape: dict[int, list[Branches]] = {}
     for condition, twig in branches:
-        anywhere = isinstance(condition, Among) or not condition.has_values
-        for place in places.setdefault(twig.shape, []):
-            earlier, twin = kept[place]
-            if (anywhere or place == len(kept) - 1) and (counts is None or _alike(twin, twig, counts)):
-                kept[place] = _union(earlier, condition), twin
-                if not trial:
-                    _pool(twin, twig)
-                break
-        else:
-            places[twig.shape] = [*(places[twig.shape] if anywhere else []), len(kept)]
-            kept.append((condition, twig))
-    return kept
+        alike = by_shape.setdefault(twig.shape, [])
+        if isinstance(condition, Range) and condition.has_values:
+            alike = [group for group in alike[-1:] if group is groups[-1]]
+        group = next((g for g in alike if counts is None or _same_rates(g[0][1], twig, counts)), None)
+        if group is None:
+            groups.append(group := [])
+            by_shape[twig.shape].append(group)
+        group.append((condition, twig))
+    return groups
 
 
-def _flattened(column: Column, branches: list[tuple[Condition, _Twig]]) -> list[tuple[Condition, _Twig]]:
-    flat: list[tuple[Condition, _Twig]] = []
+def _joined(groups: list[Branches]) -> Branches:
+    for (_, kept), *twins in groups:
+        for _, twin in twins:
+            _pool(kept, twin)
+    return [(_union([condition for condition, _ in group]), group[0][1]) for group in groups]
+
+
+def _flattened(column: Column, branches: Branches) -> Branches:
+    flat: Branches = []
     for condition, twig in branches:
         if twig.column is column:
             flat += [(condition & inner, below) for inner, below in twig.branches]
@@ -120,18 +126,21 @@ def _place(branch: tuple[Condition, _Twig]) -> tuple[object, ...]:
     return not condition.has_values, condition.negated, min(condition.values, default="")
 
 
-def _union(a: Condition, b: Condition) -> Condition:
-    missing = a.missing or b.missing
-    if isinstance(a, Range) and isinstance(b, Range):
-        spans = [span for span in (a, b) if span.has_values] or [a]
+def _union(conditions: list[Condition]) -> Condition:
+    """Of conditions from one split."""
+    if len(conditions) == 1:
+        return conditions[0]
+    missing = any(condition.missing for condition in conditions)
+    if ranges := [condition for condition in conditions if isinstance(condition, Range)]:
+        spans = [span for span in ranges if span.has_values] or ranges
         return Range(min(span.low for span in spans), max(span.high for span in spans), missing)
-    assert isinstance(a, Among) and isinstance(b, Among)
-    if a.negated or b.negated:
-        return Among(a.values - b.values if a.negated else b.values - a.values, True, missing)
-    return Among(a.values | b.values, False, missing)
+    lists = [condition for condition in conditions if isinstance(condition, Among)]
+    listed = frozenset[str]().union(*(among.values for among in lists if not among.negated))
+    others = next((among for among in lists if among.negated), None)
+    return Among(listed, False, missing) if others is None else Among(others.values - listed, True, missing)
 
 
-def _alike(a: _Twig, b: _Twig, counts: Array) -> bool:
+def _same_rates(a: _Twig, b: _Twig, counts: Array) -> bool:
     if a.column is not None:
         return False
     parts = np.array([counts[a.rules].sum(axis=0), counts[b.rules].sum(axis=0)], float)

@@ -52,7 +52,7 @@ def without_thin_leaves(grower: Grower, tree: Sapling, least: int) -> Sapling:
     return replace(tree, counts=grower.tally(tree, grower.rows))
 
 
-def within_budget(grower: Grower, tree: Sapling, losses: Array, most: int) -> Sapling:
+def within_budget(grower: Grower, tree: Sapling, losses: Array, most: int, merging: bool) -> Sapling:
     """The pruning of least loss that has at most `most` rules, and of those the smallest."""
     tree, losses = _roughly_within(grower, tree, losses, most)
     labels = tree.counts.argmax(axis=1)
@@ -66,12 +66,12 @@ def within_budget(grower: Grower, tree: Sapling, losses: Array, most: int) -> Sa
             best[index] = as_leaf
             continue
         # Sibling leaves with one label will merge, so their group pays for one rule, and they for none.
-        sizes = np.bincount(labels[children])
-        table = np.append(np.full(np.count_nonzero(sizes > 1) * (len(children) > 2), np.inf), 0.0)
+        sizes = np.bincount(labels[children]) * (merging and len(children) > 2)
+        table = np.append(np.full(np.count_nonzero(sizes > 1), np.inf), 0.0)
         steps[index] = []
         for child in children:
             options = best.pop(child)
-            if sizes[labels[child]] > 1 and len(children) > 2:
+            if sizes[labels[child]] > 1:
                 options = np.append(losses[child], options[1:])
             table, given = _combined(table, options, most)
             steps[index].append((child, given))

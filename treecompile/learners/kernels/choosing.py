@@ -29,11 +29,12 @@ def choose(
     work: Work,
 ) -> int:
     """The column to split on, or LEAF. Each column's best split is left in `work.candidates`."""
-    weight, scale = weight_of(counts, live), 1.0
-    if recipe.criterion == GINI and (recipe.priced or recipe.c45):
+    weight, gini, scale = weight_of(counts, live), recipe.criterion == GINI, 1.0
+    if gini and (recipe.priced or recipe.c45):
         # The fall in Gini impurity, so scaled, is half of chi-squared, which is near the gain in nats.
         scale = (len(live) - 1) * weight / (2 * impurity(counts, live, True))
-    scan = Scan(counts, live, weight, scale, 1e-11 * weight)
+    rounding = 1e-13 * scale * impurity(counts, live, True) if gini else 1e-12 * weight
+    scan = Scan(counts, live, weight, scale, rounding)
 
     for column in range(len(work.candidates)):
         found = work.candidates[column]

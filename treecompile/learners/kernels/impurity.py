@@ -28,8 +28,8 @@ def term(count: float, gini: bool) -> float:
 
 @kernel
 def from_terms(weight: float, terms: float, gini: bool) -> float:
-    """Gini impurity, or entropy in nats."""
-    return weight - terms / weight if gini else x_log_x(weight) - terms
+    """Gini impurity, or entropy in nats. Subtracting before dividing keeps a nearly pure node's digits."""
+    return (weight * weight - terms) / weight if gini else x_log_x(weight) - terms
 
 
 @kernel

@@ -121,7 +121,7 @@ def _measure(taken: Array, weights: Array, branches: int, min_fragment: float, s
     for branch in range(branches):
         sizes[branch], shares[branch] = 0, 0.0
     if branches == 2 and min_fragment == np.inf:
-        above = 0
+        above = np.int64(0)
         for i in range(len(taken)):
             above += np.int64(taken[i])
         sizes[0], sizes[1] = len(taken) - above, above

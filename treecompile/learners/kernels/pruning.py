@@ -8,7 +8,7 @@ import numpy as np
 from treecompile.learners.kernels.arrays import copy, with_room
 from treecompile.learners.kernels.impurity import errors
 from treecompile.learners.kernels.partitioning import Sorter, count_classes, new_sorter, partition
-from treecompile.learners.kernels.records import LEAF, Array, Coded
+from treecompile.learners.kernels.records import LEAF, Array, Coded, Index
 from treecompile.learners.kernels.runtime import allocating_kernel, kernel
 
 _VISIT = np.dtype([(name, np.int64) for name in ("node", "start", "end", "top", "returning")])
@@ -175,12 +175,12 @@ def _descend(
     coded: Coded,
     nodes: Array,
     routes: Array,
-    root: int,
+    root: Index,
     rows: Array,
     weights: Array,
-    start: int,
-    end: int,
-    top: int,
+    start: Index,
+    end: Index,
+    top: Index,
     min_fragment: float,
     sorter: Sorter,
     counts: Array,

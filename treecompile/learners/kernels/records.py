@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Index = Any  # int when run as Python, np.int64 when compiled
 
 GAIN, GAIN_RATIO, GINI = range(3)
 MISSING = 0  # the code of a missing value, in every column

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from treecompile.learners.kernels.arrays import fill, sort_by
-from treecompile.learners.kernels.records import Array, Coded, Recipe, Work
+from treecompile.learners.kernels.records import Array, Coded, Index, Recipe, Work
 from treecompile.learners.kernels.runtime import allocating_kernel, double_at
 from treecompile.learners.kernels.scanning import Scan, scan_ordered
 
@@ -17,8 +17,8 @@ def refine(
     weights: Array,
     table: Array,
     column: int,
-    lower: int,
-    upper: int,
+    lower: Index,
+    upper: Index,
     scan: Scan,
     recipe: Recipe,
     work: Work,
@@ -47,10 +47,10 @@ def refine(
     cells, values = np.empty((distinct + 1) * classes, np.float64), np.empty(distinct + 1, np.float64)
     fill(cells, 0, len(cells), 0.0)
     fine, last = cells.reshape((distinct + 1, classes)), 0
-    for i in order:
-        last += last == 0 or numbers[i] != values[last]
-        values[last] = numbers[i]
-        fine[last, codes[rows[inside[i]], -1]] += weights[inside[i]]
+    for at in order:
+        last += last == 0 or numbers[at] != values[last]
+        values[last] = numbers[at]
+        fine[last, codes[rows[inside[at]], -1]] += weights[inside[at]]
     slots = work.slots[work.firsts[column] : work.firsts[column + 1]]
     for slot in slots:
         if slot < lower or slot > upper:

@@ -1,0 +1,128 @@
+"""The fast split search against a slow, obvious one, and against scikit-learn."""
+
+import math
+from collections import Counter
+from itertools import combinations
+
+import numpy as np
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+from tests.learners.helpers import learned, mixed_columns, table_of
+from treecompile.learners import cart, grower, learn_tree
+from treecompile.learners.grower import Grower
+from treecompile.learners.kernels import pruning
+from treecompile.learners.kernels.records import GAIN, GINI, GRAIN, Recipe
+from treecompile.learners.settings import Settings
+from treecompile.tree.routing import route
+
+
+def impurity(rows, criterion):
+    weights = Counter()
+    for _, label, weight in rows:
+        weights[label] += weight
+    total = weights.total()
+    if criterion == GINI:
+        return total * (1 - sum((weight / total) ** 2 for weight in weights.values()))
+    return -sum(weight * math.log(weight / total) for weight in weights.values())
+
+
+def every_split(values, ordered, multiway):
+    """Each way to part the values, as lists of sets. None is missing."""
+    if multiway and not ordered:
+        return [[{value} for value in values]]
+    known = sorted(values - {None})
+    if ordered:
+        lower = [set(known[:size]) for size in range(len(known) + 1)]
+        sides = lower + [side | ({None} & values) for side in lower]
+    else:
+        sides = [set(side) for size in range(len(values)) for side in combinations(values, size)]
+    return [[side, values - side] for side in sides if side and side != values]
+
+
+def slow_best_gain(table, rows, column, recipe):
+    raw = table.values[column.name][rows].tolist()
+    gap = len(column.categories) if column.categories else None
+    values = [None if value != value or value == gap else value for value in raw]
+    cases = list(zip(values, table.labels[rows].tolist(), table.weights[rows].tolist(), strict=True))
+    gains = [
+        impurity(cases, recipe.criterion)
+        - sum(impurity([case for case in cases if case[0] in part], recipe.criterion) for part in parts)
+        for parts in every_split(set(values), column.kind.is_ordered, recipe.multiway)
+        if len(parts) > 1
+    ]
+    return max(gains, default=-math.inf)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("criterion", [GAIN, GINI])
+@pytest.mark.parametrize("multiway", [False, True])
+def test_every_node_takes_the_best_split_that_a_slow_search_finds(seed, criterion, multiway):
+    columns = mixed_columns(seed, 120, classes=2 + seed % 3)
+    table = table_of({"w": np.arange(120) % 3 + 1} | columns, weight="w")
+    recipe, fast = Recipe(criterion, multiway, min_leaf=GRAIN), Grower(table, Settings("cart"))
+    tree, merits = fast.grow(recipe, fast.rows)
+    assert merits == pytest.approx([slow_best_gain(table, fast.rows, c, recipe) for c in table.columns])
+
+    pending = [(0, fast.rows)]
+    while pending:
+        index, rows = pending.pop()
+        best = (
+            max(slow_best_gain(table, rows, column, recipe) for column in table.columns) if len(rows) else 0
+        )
+        parts = fast.divide(tree, index, rows)
+        own, *below = (
+            impurity(list(zip(part, table.labels[part], table.weights[part], strict=True)), criterion)
+            if len(part)
+            else 0
+            for part in (rows, *parts.values())
+        )
+        if parts:
+            assert own - sum(below) == pytest.approx(best, abs=1e-7)
+        else:
+            assert own == 0 or best == -math.inf
+        pending += parts.items()
+
+
+@pytest.mark.parametrize(("seed", "rows", "classes"), [(0, 500, 2), (1, 3000, 3), (2, 20_000, 5)])
+@pytest.mark.parametrize("criterion", ["gini", "gain"])
+def test_unpruned_cart_agrees_with_scikit_learn(seed, rows, classes, criterion):
+    rng = np.random.default_rng(seed)
+    x = np.column_stack([rng.permutation(rows) for _ in range(4)]) / 4
+    y = ((x[:, 0] + x[:, 1] * x[:, 2] / rows * 8) / rows * 4 + rng.normal(size=rows) / 2).astype(
+        int
+    ) % classes
+    table = table_of({f"x{i}": x[:, i] for i in range(4)} | {"y": y})
+    # Large leaves keep ties between columns away, which scikit-learn breaks at random.
+    theirs = DecisionTreeClassifier(
+        criterion=criterion.replace("gain", "entropy"), min_samples_leaf=25, max_depth=6
+    )
+    tree = learn_tree(table, Settings("cart", criterion, prune=False, min_leaf=25, max_depth=6))
+    ours = np.array([rule.label for rule in tree.rules])[route(tree, table.values, rows)]
+    assert (ours == theirs.fit(x, y).predict(x)).all()
+
+
+def test_subtracting_counts_gives_what_counting_gives():
+    table = table_of(mixed_columns(0, 70_000))
+    fast = Grower(table, Settings("cart"))
+    tree, _ = fast.grow(cart.RECIPE._replace(max_depth=5), fast.rows)
+    pending = [(0, fast.rows)]
+    while pending:
+        index, rows = pending.pop()
+        if tree.splits[index]:
+            alone, _ = fast.grow(cart.RECIPE._replace(max_depth=1), rows)
+            assert (alone.counts[1:] == tree.counts[tree.children(index)]).all()
+            pending += fast.divide(tree, index, rows).items()
+
+
+@pytest.mark.parametrize("algorithm", ["compact", "id3", "c45", "cart"])
+def test_the_kernels_give_one_tree_compiled_or_not(algorithm, monkeypatch):
+    columns = {"w": np.linspace(0.5, 2, 90)} | mixed_columns(3, 90)
+    compiled = learned(columns, algorithm, weight="w")
+    monkeypatch.setattr(grower, "_TINY_CELLS", math.inf)
+    assert learned(columns, algorithm, weight="w") == compiled
+
+
+@pytest.mark.parametrize(("counts", "expected"), [([6, 0], 1.2378), ([15, 1], 2.4757), ([0, 0], 0)])
+def test_the_error_estimate_of_c45(counts, expected):
+    assert pruning._estimate(np.array(counts, float), 0.0) == pytest.approx(expected, abs=1e-4)

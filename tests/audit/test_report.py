@@ -70,6 +70,7 @@ def column_of(page, place):
 @pytest.mark.parametrize("name", MODELS)
 def test_nothing_overlaps_or_is_cut_off(visit, name, width):
     with visit(made(name)[1], width=width) as page:
+        page.add_style_tag(content="* { content-visibility: visible !important }")
         assert page.evaluate(PAGE_FAULTS, ["#canvas", ".listing pre", ".scroll:has(.confusion)"]) == []
         assert page.evaluate(PICTURE_FAULTS) == []
         if name in ("weather", "20 rules", "200 rules"):
@@ -231,6 +232,8 @@ def test_sql_for_an_engine_that_is_not_here_is_not_called_verified():
 def test_a_mistaken_option_is_refused():
     with pytest.raises(InputError, match="postgres"):
         report(made("weather")[0], options=Options(dialect="postgress"))
+    with pytest.raises(InputError, match="--to sql --monitor"):
+        report(made("weather")[0], options=Options(table="t", monitor=True))
 
 
 def test_the_page_holds_no_row_folder_or_time(tmp_path):

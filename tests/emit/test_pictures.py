@@ -1,6 +1,7 @@
 """SVG, DOT, Mermaid and the terminal's outline."""
 
 import io
+import random
 import re
 import subprocess
 from dataclasses import replace
@@ -13,11 +14,12 @@ from rich.console import Console
 import treecompile
 from tests.browser import LONG, MARKUP, PICTURE_FAULTS, edited_tree, named_tree, visit  # noqa: F401
 from tests.engines import need_program
-from tests.random_trees import chain, random_tree
+from tests.random_trees import chain, random_tree, with_random_rules
 from treecompile.emit import compile_tree, svg
 from treecompile.emit.lettering import width, wrapped
 from treecompile.emit.picture import COLOURS, OTHERS, Picture
 from treecompile.emit.text import view
+from treecompile.tree import Among, Branch, Column, Kind, Split
 from treecompile.tree.rulefile import parse
 from treecompile.tree.wording import printable
 
@@ -67,6 +69,24 @@ def test_an_edge_is_marked_exactly_where_a_missing_value_can_take_it(seed):
             child = edge.parent
         if card.edge.label != "missing":
             assert card.edge.takes_missing == passes
+
+
+def test_a_second_test_of_a_column_names_only_what_is_left():
+    outlook = Column("outlook", Kind.CATEGORY, ("overcast", "rainy", "sunny"), stand_in="rainy")
+
+    def parting(text, child):
+        only = frozenset([text])
+        return Split(outlook, (Branch(Among(only), child), Branch(Among(only, True, True), child + 1)))
+
+    tree = with_random_rules(
+        random.Random(0), [parting("overcast", 1), None, parting("sunny", 3), None, None], ("a", "b")
+    )
+    assert [card.edge.label for card in Picture(tree).cards[1:]] == [
+        "overcast",
+        "not overcast",
+        "sunny",
+        "rainy",
+    ]
 
 
 def test_an_edited_tree_shows_scopes_and_no_invented_counts():

@@ -66,8 +66,13 @@ def score_counts(
     return ModelScores(*_parts(scores), tree.target.name, cautions, tree, rules)
 
 
-def cross_validate(table: Table, settings: Settings, folds: int = FOLDS) -> CrossValidation:
-    """Predict each row by a tree learned on the other folds. A tiny table gets one fold a row."""
+def cross_validate(
+    table: Table, settings: Settings, folds: int = FOLDS, sizes: Sequence[int] = MENU
+) -> CrossValidation:
+    """Predict each row by a tree learned on the other folds. A tiny table gets one fold a row.
+
+    `sizes` are the values of `--max-rules` to try for the menu.
+    """
     if folds < 2:
         raise InputError(f"--folds must be at least 2, not {folds}.")
     if table.weights is not None:
@@ -76,11 +81,12 @@ def cross_validate(table: Table, settings: Settings, folds: int = FOLDS) -> Cros
         raise InputError(
             "Cross-validation needs at least 2 labelled rows, one to learn from and one to test."
         )
+    limits = [*sorted({*sizes, settings.max_rules or 0} - {0}), None]
     fold_of = deal_folds(table, min(folds, len(table)))
     trials, numbers = [], np.unique(fold_of)
     with progress.task("Cross-validating", len(numbers)) as advance:
         for number in numbers:
-            trials.append(_try_sizes(*hold_out(table, fold_of == number), settings))
+            trials.append(_try_sizes(*hold_out(table, fold_of == number), settings, limits))
             advance(1)
 
     class_rows = tuple(np.bincount(table.labels.astype(np.intp), minlength=len(table.classes)).tolist())
@@ -91,7 +97,7 @@ def cross_validate(table: Table, settings: Settings, folds: int = FOLDS) -> Cros
 
     largest = max(trial[None].rules for trial in trials)
     menu = []
-    for size in trials[0]:
+    for size in limits:
         if size is None or size < largest or size == settings.max_rules:
             rules, scores = fmean(trial[size].rules for trial in trials), pooled(size)
             menu.append(Size(size, rules, scores.accuracy, scores.balanced_accuracy))
@@ -105,7 +111,7 @@ def cross_validate(table: Table, settings: Settings, folds: int = FOLDS) -> Cros
     )
     confusions = (trial[settings.max_rules].confusion for trial in trials)
     accuracies = tuple(float(confusion.trace() / confusion.sum()) for confusion in confusions)
-    suggested = _suggested(menu, len(table)) if _aims_at_accuracy(settings) else None
+    suggested = _suggested(menu, len(table)) if sizes and _aims_at_accuracy(settings) else None
     return CrossValidation(
         *_parts(scores), table.target.name, cautions, settings, accuracies, tuple(menu), suggested
     )
@@ -116,9 +122,10 @@ class _Trial(NamedTuple):
     confusion: Counts
 
 
-def _try_sizes(training: Table, held_out: Table, settings: Settings) -> dict[int | None, _Trial]:
-    """How the tree of each size does on the held-out rows, in ascending order up to no limit."""
-    sizes = [*sorted({*MENU, settings.max_rules or 1}), None]
+def _try_sizes(
+    training: Table, held_out: Table, settings: Settings, sizes: list[int | None]
+) -> dict[int | None, _Trial]:
+    """How the tree of each size does on the held-out rows."""
     trees = learn_sizes(training, settings, sizes)
     # The larger sizes usually share one tree.
     distinct = {id(tree): tree for tree in trees}

@@ -102,7 +102,7 @@ def thin_rules(tree: Tree) -> Iterator[Caution]:
         subject = f"Rule {thin[0]} rests" if len(thin) == 1 else f"Rules {enumerated(thin)} each rest"
         yield Caution(
             "Thin rules",
-            f"{subject} on fewer than {THIN_ROWS} training rows, too few to tell a pattern from chance. "
+            f"{subject} on fewer than {THIN_ROWS} rows, too few to tell a pattern from chance. "
             "--min-leaf sets the fewest rows that a rule may have.",
         )
 

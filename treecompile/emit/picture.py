@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from treecompile.tree import Leaf, Scope, Split, Tree
+from treecompile.tree import Among, Condition, Leaf, Scope, Split, Test, Tree
 from treecompile.tree.totals import node_counts, node_weights
 from treecompile.tree.wording import Wording, counted, printable, support
 
@@ -17,8 +17,13 @@ OTHERS = "#9aa3ad"
 
 class Edge(NamedTuple):
     parent: int
+    test: Test
     label: str
-    takes_missing: bool = False  # besides what the label says
+
+    @property
+    def takes_missing(self) -> bool:
+        """Besides what the label says."""
+        return self.test.condition.missing and self.test.condition.has_values
 
     @property
     def text(self) -> str:
@@ -62,22 +67,28 @@ class Picture:
 
     def _edges(self) -> dict[int, Edge]:
         edges = {}
-        # The columns whose missing value has taken another way by each node.
-        known: dict[int, frozenset[str]] = {0: frozenset()}
+        paths: dict[int, dict[str, Condition]] = {0: {}}  # what is known of each column by each node
         for index, node in enumerate(self.tree.nodes):
-            if isinstance(node, Split):
-                name, here = node.column.name, known.pop(index)
-                for (condition, child), label in zip(node.branches, self._labels(node), strict=True):
-                    takes_missing = condition.missing and condition.has_values and name not in here
-                    edges[child] = Edge(index, label, takes_missing)
-                    known[child] = here if condition.missing else here | {name}
+            if not isinstance(node, Split):
+                continue
+            column, path, tests = node.column, paths.pop(index), []
+            for own, child in node.branches:
+                merged = path[column.name] & own if column.name in path else own
+                paths[child] = {**path, column.name: merged}
+                # Say nothing of what cannot arrive here. An earlier bound needs no repeating, though.
+                said = merged if isinstance(merged, Among) else replace(own, missing=merged.missing)
+                tests.append(Test(column, said))
+            for (_, child), test, label in zip(node.branches, tests, self._labels(tests), strict=True):
+                edges[child] = Edge(index, test, label)
         return edges
 
-    def _labels(self, split: Split) -> list[str]:
+    def _labels(self, tests: Sequence[Test]) -> list[str]:
         """Each branch in words, which name the missing value only where nothing else goes that way."""
         labels = [
-            self.wording.branch(split.column, replace(condition, missing=not condition.has_values))
-            for condition, _ in split.branches
+            self.wording.branch(
+                column, replace(condition, missing=False) if condition.has_values else condition
+            )
+            for column, condition in tests
         ]
         # "not a or b or c" only repeats what the other branches list.
         negated = [label for label in labels if label.startswith("not ")]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from treecompile.emit.options import Options
 from treecompile.emit.picture import Picture
-from treecompile.tree import Split, Test, Tree
+from treecompile.tree import Tree
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -58,12 +58,11 @@ def _spans(picture: Picture) -> Iterator[Span]:
 
 def _branches(picture: Picture, index: int, guides: str) -> list[tuple[int, str, str, bool]]:
     """A node's children with their tests, the last first."""
-    node = picture.tree.nodes[index]
-    if not isinstance(node, Split):
-        return []
+    last_first = enumerate(reversed(picture.cards[index].children))
     return [
-        (child, picture.wording.test(Test(node.column, condition)), guides, not place)
-        for place, (condition, child) in enumerate(reversed(node.branches))
+        (child, picture.wording.test(edge.test), guides, not place)
+        for place, child in last_first
+        if (edge := picture.cards[child].edge)
     ]
 
 

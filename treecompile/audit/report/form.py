@@ -21,7 +21,7 @@ class Field(NamedTuple):
 
 
 def fields(tree: Tree) -> list[Field]:
-    named = defaultdict(set[str])
+    named: dict[str, set[str]] = defaultdict(set)
     for node in tree.nodes:
         if isinstance(node, Split):
             lists = (branch.condition for branch in node.branches if isinstance(branch.condition, Among))

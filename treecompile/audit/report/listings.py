@@ -21,6 +21,8 @@ class Listing(NamedTuple):
 
 
 def listings(tree: Tree, options: Options) -> list[Listing]:
+    if options.monitor:
+        raise InputError("--monitor does not apply to --to html. Write the query with --to sql --monitor.")
     find_dialect(options.dialect)  # refuses a misspelt one
     python = Options(returns=options.returns, class_=options.class_, unknown=options.unknown)
     return [_listing("Python", tree, python), _listing("SQL", tree, options)]

@@ -8,7 +8,7 @@ import numpy as np
 from markupsafe import Markup
 
 from treecompile.audit import scores
-from treecompile.audit.evaluate import FOLDS, cross_validate, score_counts
+from treecompile.audit.evaluate import FOLDS, MENU, cross_validate, score_counts
 from treecompile.audit.importance import importance
 from treecompile.audit.report import form, provenance
 from treecompile.audit.report.listings import listings
@@ -27,6 +27,8 @@ from treecompile.version import VERSION
 
 # Past this many rows, three folds leave less doubt than ten do on a small table, in a quarter of the time.
 MANY_ROWS, FEW_FOLDS = 100_000, 3
+# The menu of sizes costs several times the rest, so on larger tables it is left to `evaluate`.
+MENU_ROWS = 5_000
 # A picture past this size would be too small to read on one sheet, so the outline is printed instead.
 SHEET_WIDTH, SHEET_HEIGHT = 1500, 1900
 
@@ -47,6 +49,7 @@ def report(
         options: For the Python and SQL that the page holds.
     """
     options = options or Options()
+    code = listings(tree, options)  # first, since it refuses mistaken options
     picture = Picture(tree)
     drawing = svg.draw(picture, captions=False)
     held_out = _held_out(table, settings)
@@ -64,7 +67,8 @@ def report(
         recounted=table is not None and settings is None,
         warnings=_warnings(tree, held_out),
         importance=importance(tree),
-        listings=listings(tree, options),
+        listings=code,
+        is_strict=options.unknown == "error",
         source_name=provenance.short_name(source),
         facts=provenance.facts(tree, table, settings, source),
         settings=provenance.options(tree),
@@ -88,7 +92,8 @@ def _held_out(table: Table | None, settings: Settings | None) -> CrossValidation
     if table is None or settings is None:
         return None
     rows = len(table) if table.weights is None else np.count_nonzero(table.weights)
-    return cross_validate(table, settings, FEW_FOLDS if rows > MANY_ROWS else FOLDS) if rows > 1 else None
+    folds, sizes = FEW_FOLDS if rows > MANY_ROWS else FOLDS, MENU if rows <= MENU_ROWS else ()
+    return cross_validate(table, settings, folds, sizes) if rows > 1 else None
 
 
 def _counted_scores(tree: Tree) -> ModelScores | None:

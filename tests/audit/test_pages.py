@@ -1,0 +1,64 @@
+"""Run the commands of docs/walkthrough.md and docs/evaluate.md as they are written."""
+
+import csv
+import html
+import json
+import re
+import shlex
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import treecompile
+from tests.command import run
+from tests.engines import need_program
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def test_the_walkthrough_ends_in_sql_that_gives_the_approved_answers(tmp_path):
+    shutil.copy(ROOT / "examples" / "churn.csv", tmp_path)
+    command = f'treecompile() {{ {shlex.quote(sys.executable)} -m treecompile "$@"; }}\n'
+    script = command + "".join(blocks("walkthrough.md", "sh"))
+    done = subprocess.run(
+        [need_program("sh"), "-ec", script], cwd=tmp_path, capture_output=True, encoding="utf-8"
+    )
+    assert done.returncode == 0, done.stderr
+    for said in ["10-fold cross-validation", "Smallest change", "The models differ", "agrees with the tree"]:
+        assert said in done.stdout + done.stderr
+
+    model = treecompile.load(tmp_path / "approved.rules")
+    sql, monitor, page = (
+        (tmp_path / name).read_text("utf-8") for name in ("churn.sql", "monitor.sql", "approved.html")
+    )
+    with open(tmp_path / "later.csv", newline="") as file, closing(sqlite3.connect(":memory:")) as database:
+        names, *rows = csv.reader(file)
+        database.execute(f"CREATE TABLE subscribers ({', '.join(names)})")
+        database.executemany(f"INSERT INTO subscribers VALUES ({', '.join('?' * len(names))})", rows)
+        assert [row[-1] for row in database.execute(sql)] == list(model.predict(tmp_path / "later.csv"))
+        assert len(database.execute(monitor).fetchall()) >= len(model.rules)
+    assert len(rows) == 500
+    assert sql in html.unescape(page) and "SQL verified" in page
+
+
+def test_the_page_on_evaluating_shows_real_output_and_every_key(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "evaluate.md").read_text(encoding="utf-8")
+    examples = blocks("evaluate.md", "console")
+    assert len(examples) == 2
+    for example in examples:
+        commands = [
+            shlex.split(line) for line in re.findall(r"^\$ treecompile (.*)\n", example, re.MULTILINE)
+        ]
+        assert "".join(run(*command).out for command in commands) == re.sub(r"(?m)^\$ .*\n", "", example)
+        keys = set(re.findall(r'"(\w+)":', json.dumps(json.loads(run(*commands[-1], "--json").out))))
+        assert {key for key in keys if f"`{key}`" not in page} == set()

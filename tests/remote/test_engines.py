@@ -119,7 +119,7 @@ def test_rows_that_repeat_heavily_are_sampled_in_proportion(url):
 def test_counting_refuses_a_value_that_is_not_of_its_kind(url):
     frame = orders(300).cast(pl.String)
     tree = treecompile.learn(frame).tree
-    frame[5, "amount"] = "$900"
+    frame[5, "amount"], frame[6, "amount"] = "$900", "N/A"
     table = store(url, frame)
     with pytest.raises(InputError, match=r"No rule takes 1 of the rows.*'amount'.*'\$900'.*--missing"):
         remote.count_rules(tree, url, ReadOptions(), RemoteOptions(table))

@@ -76,7 +76,7 @@ def take_census(dataset: Dataset, target: str, fields: Sequence[Field]) -> Censu
 
 def too_many_labels(target: str) -> InputError:
     return InputError(
-        f"The target {target!r} has more than {MAX_CLASSES:,} different values, which is the limit on classes. "
+        f"The target {target!r} has more than {MAX_CLASSES:,} different values, the limit on classes. "
         "Name another column with --target, or put this one into bands."
     )
 

@@ -24,6 +24,7 @@ from treecompile.remote.dataset import Dataset, typed_labels
 from treecompile.remote.files import Files, TextFiles
 from treecompile.remote.relation import Field
 from treecompile.tree import Branch, Column, Cut, Kind, Label, Leaf, Range, Rule, Split, Tree
+from treecompile.tree.columns import USUAL_MARKERS
 from treecompile.tree.routing import route
 
 # The rows and weight of each rule and spelling of a label. `weighed` is 1 where the weights are sound.
@@ -125,26 +126,33 @@ def _with_rules(tree: Tree, dataset: Dataset, extras: Sequence[str], select: str
     relation, fields = dataset.relation, {column.name: _field(dataset, column) for column in tree.columns}
     named = [f"{relation.dialect.name(field.name)} AS {dataset.aliases[field]}" for field in fields.values()]
     rename = {name: dataset.aliases[field] for name, field in fields.items()}
-    ruled = _sql(tree, dataset, rename, table="treecompile_rows")
+    ruled = _sql(_with_all_markers(tree, dataset), dataset, rename, table="treecompile_rows")
     return (
         f"WITH treecompile_rows AS (SELECT {', '.join([*named, *extras])} FROM {relation.sql})\n"
         f"{select} FROM {ruled} AS ruled {rest}"
     )
 
 
+def _with_all_markers(tree: Tree, dataset: Dataset) -> Tree:
+    """SQL knows only the markers that training met. Other rows may hold any of the usual ones."""
+    usual = ReadOptions(missing=[*dataset.options.missing, *USUAL_MARKERS])
+    columns = {}
+    for column in tree.columns:
+        is_text = column.kind.is_ordered and _field(dataset, column).dtype == pl.String
+        columns[column.name] = with_markers(column, usual if is_text else dataset.options)
+    nodes = (replace(n, column=columns[n.column.name]) if isinstance(n, Split) else n for n in tree.nodes)
+    return replace(tree, nodes=tuple(nodes))
+
+
 def _sql(tree: Tree, dataset: Dataset, rename: dict[str, str], table: str | None = None) -> str:
     """The tree's own compiled SQL, in brackets. It gives NULL for a value that is not of its kind."""
-    nodes = tuple(
-        replace(node, column=with_markers(node.column, dataset.options)) if isinstance(node, Split) else node
-        for node in tree.nodes
-    )
     options = Options(returns="rule", dialect=dataset.relation.database.dialect, table=table, rename=rename)
-    text = compile_tree(replace(tree, nodes=nodes), "sql", options)
+    text = compile_tree(tree, "sql", options)
     return f"(\n{text.rstrip().removesuffix(';')}\n)"
 
 
 def _weight_test(field: Field) -> Tree:
-    """A tree whose rule 1 takes just the sound weights. A bare cast would read a word as 0 on some engines."""
+    """A tree whose rule 1 takes just the sound weights. Some engines' casts read a word as 0."""
     zero, most = Cut(0, after=False), Cut(1e300)
     ranges = (Range(high=zero, missing=True), Range(zero, most), Range(low=most))
     split = Split(Column(field.name, Kind.NUMBER), tuple(map(Branch, ranges, (1, 2, 3))))

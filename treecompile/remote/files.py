@@ -1,14 +1,15 @@
 """Files as a relation of embedded DuckDB."""
 
 import glob
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
+from threading import Lock
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from treecompile import progress
+from treecompile.data.encoding import reported
 from treecompile.data.names import quoted
 from treecompile.data.options import ReadOptions
 from treecompile.data.sources.opening import open_source
@@ -62,23 +63,19 @@ class TextFiles(Files):
         raise AssertionError("there is always a file")
 
     def _fetch(self, sql: str, schema: Schema) -> pl.LazyFrame:
-        with progress.task("Scanning", len(self.paths)) as advance:
-            self.database.raw.register(self.sql, _Stream(dict(self.fields), lambda: self._frames(advance)))
+        with closing(_Stream(dict(self.fields), self._frames())) as stream:
+            self.database.raw.register(self.sql, stream)
             result = super()._fetch(sql, schema)
         if self._fault:
             raise self._fault
         return result
 
-    def _frames(self, advance: progress.Advance) -> Iterator[pl.DataFrame]:
+    def _frames(self) -> Generator[pl.DataFrame, None, None]:
         try:
             for path, source in self.sources():
                 with self.naming(path):
                     self._check_names(source)
-                    done = 0.0
-                    for batch in source.batches(source.names):
-                        yield self._frame(batch)
-                        advance(batch.share - done)
-                        done = batch.share
+                    yield from map(self._frame, reported(source.batches(source.names)))
                 start = f"{path}: " if len(self.paths) > 1 else ""
                 self.notices = list(
                     dict.fromkeys([*self.notices, *(start + text for text in source.notices)])
@@ -96,18 +93,32 @@ class TextFiles(Files):
 
 
 class _Stream:
-    """Frames as an Arrow stream that can be opened again and again, with no need of pyarrow."""
+    """Frames as an Arrow stream, with no need of pyarrow. polars pulls them on a thread of its own."""
 
-    def __init__(self, schema: Schema, frames: Callable[[], Iterator[pl.DataFrame]]) -> None:
+    def __init__(self, schema: Schema, frames: Generator[pl.DataFrame, None, None]) -> None:
         self._schema = pl.Schema(schema)
         self._frames = frames
+        self._lock = Lock()
 
     def __arrow_c_schema__(self) -> object:
         return self._schema.__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        scan = register_io_source(lambda *_: self._frames(), schema=self._schema)
+        scan = register_io_source(lambda *_: self._pulled(), schema=self._schema)
         return scan.collect_batches(lazy=True).__arrow_c_stream__()
+
+    def _pulled(self) -> Iterator[pl.DataFrame]:
+        while True:
+            with self._lock:
+                frame = next(self._frames, None)
+            if frame is None:
+                return
+            yield frame
+
+    def close(self) -> None:
+        """A query may end before the frames do."""
+        with self._lock:
+            self._frames.close()
 
 
 def open_files(source: object, database: Database, folder: Path, reading: ReadOptions) -> Files:

@@ -22,7 +22,8 @@ _SIGNATURES: dict[Format, bytes] = {
     "other": rb"PK\x03\x04|\xd0\xcf\x11\xe0|ARROW1\0",
 }
 _GZIP_RATIO = 3
-# Reading a Parquet file whole and learning from it peaks at about this much a cell.
+# About what reading a file whole and learning from it takes at its peak.
+_BYTES_PER_CSV_BYTE = 1.75
 _BYTES_PER_PARQUET_CELL = 10
 
 
@@ -109,16 +110,16 @@ def file_format(path: Path) -> Format:
     return next((kind for kind, mark in _SIGNATURES.items() if re.match(mark, start, re.DOTALL)), "delimited")
 
 
-def _bytes_in_memory(path: Path) -> int:
+def _bytes_in_memory(path: Path) -> float:
     match file_format(path):
         case "delimited":
-            return path.stat().st_size
+            return path.stat().st_size * _BYTES_PER_CSV_BYTE
         case "gzip":
             # The file ends with its unpacked size, but only modulo 4 GiB.
             with path.open("rb") as file:
                 size = file.seek(0, os.SEEK_END)
                 file.seek(max(size - 4, 0))
-                return max(int.from_bytes(file.read(), "little"), size * _GZIP_RATIO)
+                return max(int.from_bytes(file.read(), "little"), size * _GZIP_RATIO) * _BYTES_PER_CSV_BYTE
         case "parquet":
             return max(path.stat().st_size, _parquet_cells(path) * _BYTES_PER_PARQUET_CELL)
         case _:

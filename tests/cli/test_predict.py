@@ -8,7 +8,10 @@ import pytest
 import treecompile
 from tests.command import run
 from tests.data.tables import HEADER, as_text, clean_rows
+from treecompile.data.options import ReadOptions
+from treecompile.data.predicting import routed, write_predictions
 from treecompile.data.sources import delimited
+from treecompile.errors import InputError
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -78,6 +81,14 @@ def test_unknown_error_heeds_only_the_path(weather, row, message):
     assert "Line 3" in result.err and message in result.err
 
 
+def test_strict_routing_of_rows_in_memory(weather):
+    tree = treecompile.load(weather).tree
+    rows = [{"outlook": "overcast", "humidity": None, "windy": None}]
+    assert routed(tree, rows, ReadOptions(), strict=True).tolist() == [tree.rule_for(rows[0]).number - 1]
+    with pytest.raises(InputError, match="Row 2: Column 'outlook' is missing"):
+        routed(tree, [*rows, {"outlook": None}], ReadOptions(), strict=True)
+
+
 def test_a_fault_leaves_the_output_as_it_was(tmp_path):
     _, path = learned(tmp_path, "x,class\n" + "1,a\n5,b\n" * 3)
     (output := tmp_path / "out.csv").write_text("earlier")
@@ -96,6 +107,17 @@ def test_a_training_file_in_a_local_notation(tmp_path):
 def test_labels_do_not_become_formulas(tmp_path):
     _, path = learned(tmp_path, "x,class\n" + "a,=1+1\nb,-\nc,@SUM(A1)\nd,-ve\n" * 3)
     assert [line[1] for line in predicted(path, "x\na\nb\nc\nd\n")[1:]] == ["'=1+1", "-", "'@SUM(A1)", "-ve"]
+
+
+def test_a_terminal_gets_no_control_characters(weather):
+    class Terminal(io.BytesIO):
+        def isatty(self):
+            return True
+
+    tree, screen = treecompile.load(weather).tree, Terminal()
+    rows = [{"outlook": "\x1b[2J", "humidity": "high", "windy": True}]
+    write_predictions(tree, {}, rows, ReadOptions(), screen)
+    assert b"[2J,high" in screen.getvalue() and b"\x1b" not in screen.getvalue()
 
 
 def test_parquet_in_and_tabs_out(weather, tmp_path):

@@ -65,6 +65,11 @@ def test_poor_targets(labels, message):
         labelled(labels)
 
 
+def test_long_integer_labels_keep_every_digit():
+    labels = (-1, 2**63 + 1, 10**40 + 1)
+    assert read([{"x": 1, "class": label} for label in labels]).classes == labels
+
+
 def test_many_classes_are_fine_if_they_repeat_or_are_declared():
     assert len(labelled([n % 100 for n in range(1000)]).classes) == 100
     assert len(labelled([f"C{n}" for n in range(50)], categorical=["class"]).classes) == 50

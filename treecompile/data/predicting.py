@@ -1,9 +1,9 @@
-"""A tree's answers for a table, as CSV, a batch at a time."""
+"""A tree's answers for a table, a batch at a time."""
 
 import io
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import IO
 
@@ -14,16 +14,18 @@ from numpy.typing import NDArray
 from treecompile.data.encoding import encoded_batches, source_names
 from treecompile.data.names import quoted
 from treecompile.data.options import ReadOptions
-from treecompile.data.read import log_notices
+from treecompile.data.read import log_notices, read_values
 from treecompile.data.sources.frames import plain_series
 from treecompile.data.sources.opening import open_source
-from treecompile.data.sources.source import Batch, CellError
+from treecompile.data.sources.source import Batch, CellError, Source
 from treecompile.tree import Column, Leaf, Tree
 from treecompile.tree.columns import cell_text
 from treecompile.tree.routing import Values, route
+from treecompile.tree.wording import printable
 
 # What a spreadsheet would compute or run. Labels such as -1, + and -ve it leaves alone.
 _FORMULA = re.compile(r"=.|[-+@].*[(|!]|[-+]\d+[-+*/^]\d", re.DOTALL)
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")  # a terminal would obey these
 _log = logging.getLogger(__name__)
 
 
@@ -50,11 +52,7 @@ def write_predictions(
                 [[name or None] for name in header], [str(i) for i in range(len(header))], orient="col"
             )
         ]
-        names = dict(zip(tree.columns, source_names(opened, tree.columns), strict=True))
-        for batch, values in encoded_batches(opened, tree.columns, options, also=opened.names):
-            if strict and (error := _first_unknown(tree, values, batch, names)):
-                raise error.placed(opened, [batch.places])
-            reached = route(tree, values, len(batch.places))
+        for batch, reached in _routed_batches(tree, opened, options, strict, also=opened.names):
             cells = [
                 *(_writable(batch.column(name)) for name in opened.names),
                 *(a.gather(reached) for a in by_rule),
@@ -65,12 +63,35 @@ def write_predictions(
     log_notices(opened)
 
 
+def routed(tree: Tree, source: object, options: ReadOptions, strict: bool = False) -> NDArray[np.int32]:
+    """For each row, the index of its rule. `strict` is as for `write_predictions`."""
+    if not strict or (isinstance(source, list) and not source):
+        return route(tree, *read_values(source, tree.columns, options))
+    with open_source(source, options, empty_rows=True) as opened:
+        parts = [reached for _, reached in _routed_batches(tree, opened, options, strict)]
+    log_notices(opened)
+    return np.concatenate([np.empty(0, np.int32), *parts])
+
+
+def _routed_batches(
+    tree: Tree, source: Source, options: ReadOptions, strict: bool, also: Sequence[str] = ()
+) -> Iterator[tuple[Batch, NDArray[np.int32]]]:
+    names = dict(zip(tree.columns, source_names(source, tree.columns), strict=True))
+    for batch, values in encoded_batches(source, tree.columns, options, also=also):
+        if strict and (error := _first_unknown(tree, values, batch, names)):
+            raise error.placed(source, [batch.places])
+        yield batch, route(tree, values, len(batch.places))
+
+
 def _write(frames: list[pl.DataFrame], file: IO[bytes], separator: str) -> None:
     """Through a buffer, since polars would hide a closed pipe or a full disk behind an error of its own."""
     while frames:
         buffer = io.BytesIO()
         frames.pop(0).write_csv(buffer, include_header=False, separator=separator)
-        file.write(buffer.getbuffer())
+        if file.isatty():
+            file.write(_CONTROL.sub(lambda match: printable(match[0]), buffer.getvalue().decode()).encode())
+        else:
+            file.write(buffer.getbuffer())
 
 
 def _as_cells(values: Sequence[object]) -> pl.Series:

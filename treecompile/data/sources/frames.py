@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import partial
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -212,7 +212,11 @@ def plain_series(cells: pl.Series) -> pl.Series:
     texts = pl.Series(
         [cell_text(cell).encode(errors="replace").decode() or None for cell in values], dtype=pl.String
     )
-    if all(cell is None or isinstance(cell, Real) for cell in values):
+    present = [cell for cell in values if cell is not None]
+    # Integers stay text, which keeps every digit of a long code.
+    if all(isinstance(cell, Real) for cell in present) and not all(
+        isinstance(cell, Integral) for cell in present
+    ):
         numbers = texts.cast(pl.Float64, strict=False)
         return numbers if numbers.null_count() == texts.null_count() else texts
     return texts

@@ -1,5 +1,7 @@
 """What every source offers: its column names, and its rows in batches."""
 
+import signal
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -11,6 +13,10 @@ from numpy.typing import NDArray
 from treecompile.data.names import column_names
 from treecompile.data.options import DecimalMark
 from treecompile.errors import InputError
+
+# Importing polars has system calls restart after Ctrl-C, which then could not end a wait for input.
+if sys.platform != "win32":
+    signal.siginterrupt(signal.SIGINT, True)
 
 # For each row, where a user finds it: its line in a file, or its number in a frame.
 Places = range | NDArray[Any]

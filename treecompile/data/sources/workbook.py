@@ -79,7 +79,9 @@ def _chosen_sheet(book: fastexcel.ExcelReader, asked: str | None) -> str:
             if name.strip().casefold() == asked.strip().casefold():
                 return name
         raise InputError(f"The workbook has no sheet {asked!r}. {suggestion(asked, names)}")
-    for name in names[:-1] if len(names) == 1 else names:
+    if len(names) == 1:
+        return names[0]
+    for name in names:
         sheet = book.load_sheet(name, header_row=None, dtypes="string")
         if sheet.visible == "visible" and sheet.width > 1 and sheet.height > 1:
             return name

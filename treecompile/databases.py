@@ -205,14 +205,10 @@ def _open_postgres(rest: str, read_only: bool) -> Any:
 def _open_mysql(rest: str, read_only: bool) -> Any:
     keywords, database, parameters = _server(rest)
     defaults = {"database": database, "connect_timeout": _SECONDS_TO_CONNECT, "charset": "utf8mb4"}
-    given = (
-        defaults
-        | keywords
-        | {key: int(text) if key.endswith("timeout") else text for key, text in parameters.items()}
-    )
-    given["password"] = given.get(
-        "password", os.environ.get("MYSQL_PWD", "")
-    ).encode()  # the driver would take text for Latin-1
+    numbers = {key: int(text) for key, text in parameters.items() if key.endswith(("timeout", "port"))}
+    given: dict[str, Any] = {**defaults, **keywords, **parameters, **numbers}
+    # As bytes, since the driver would take text for Latin-1.
+    given["password"] = given.get("password", os.environ.get("MYSQL_PWD", "")).encode()
     connection = _driver("pymysql", "pymysql").connect(autocommit=True, **given)
     if read_only:
         connection.cursor().execute("SET SESSION TRANSACTION READ ONLY")
@@ -224,10 +220,8 @@ def _open_spark(rest: str, read_only: bool) -> Any:
     # It logs every error with the server's stack trace, besides raising it, and warns about pandas.
     logging.getLogger("SQLQueryContextLogger").disabled = True
     warnings.filterwarnings("ignore", category=FutureWarning, module="pyspark")
-    session = _driver("pyspark.sql.connect.session", "pyspark[connect]").SparkSession.builder.remote(
-        f"sc://{rest}"
-    )
-    return session.create()
+    sessions = _driver("pyspark.sql.connect.session", "pyspark[connect]").SparkSession
+    return sessions.builder.remote(f"sc://{rest}").create()
 
 
 _OPENERS: dict[str, Callable[[str, bool], Any]] = {

@@ -7,6 +7,7 @@ from tests.engines.tables import all_forms
 from tests.random_trees import random_tree
 from treecompile.emit import Options, compile_tree
 from treecompile.emit.answers import answers
+from treecompile.emit.sql.dialects import find_dialect
 from treecompile.errors import InputError
 from treecompile.verify.cases import Failed, expected_rules
 from treecompile.verify.probes import probe_rows
@@ -26,10 +27,9 @@ def random_case(seed, dialect, leaves=12):
     )
     for i, column in enumerate(tree.columns):
         try:
-            compile_tree(tree, "sql", options)
-        except InputError as error:
-            if repr(column.name) in str(error):
-                options = replace(options, rename={**options.rename, column.name: f"renamed_{i}"})
+            find_dialect(dialect).name(column.name)
+        except InputError:
+            options = replace(options, rename={**options.rename, column.name: f"renamed_{i}"})
     return tree, options
 
 

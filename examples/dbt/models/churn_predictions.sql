@@ -1,7 +1,5 @@
-
-{{ config(materialized="table") }}
 -- Written by treecompile from model.sql.j2. Edit that file, not this one.
-
+{{ config(materialized="table") }}
 
 WITH customers AS (
   SELECT * FROM {{ source("crm", "customers") }}

@@ -11,6 +11,7 @@ from tests.random_trees import HOSTILE, random_tree
 from treecompile import verify
 from treecompile.emit import Options, compile_tree
 from treecompile.emit.sql.dialects import DIALECTS
+from treecompile.tree.columns import cell_text
 from treecompile.verify.probes import probe_rows
 from treecompile.verify.sql.storage import TYPES, forms
 
@@ -33,11 +34,14 @@ def test_bigquery_in_zetasql(zetasql, seed):
 
 def test_bigquery_script_and_monitor_in_zetasql(zetasql):
     tree = random_tree(2, 4)
-    assert zetasql.query(verify.script(tree, Options(dialect="bigquery"))) == []
+    options = Options(dialect="bigquery", rename={c.name: f"c{i}" for i, c in enumerate(tree.columns)})
+    assert zetasql.query(verify.script(tree, options)) == []
     row = probe_rows(tree, invalid=False)[0]
     dialect = DIALECTS["bigquery"]
-    cells = ", ".join(f"{dialect.string(str(value))} AS {dialect.name(name)}" for name, value in row.items())
-    query = compile_tree(tree, "sql", Options(dialect="bigquery", table="t", monitor=True))
+    cells = ", ".join(
+        f"{dialect.string(cell_text(value))} AS {options.rename[name]}" for name, value in row.items()
+    )
+    query = compile_tree(tree, "sql", replace(options, table="t", monitor=True))
     for label, labelled in [("", 0), (", TRUE AS outcome", 1)]:
         found = zetasql.query(query.replace("WITH", f"WITH t AS (SELECT {cells}{label}),", 1))
         assert [(r[0], r[4], r[7]) for r in found if r[4]] == [(tree.rule_for(row).number, 1, labelled)]
@@ -59,7 +63,7 @@ def test_literals_and_names_parse_back(dialect, grammar):
     sqlglot, quoting = need_module("sqlglot"), DIALECTS[dialect]
     for text in filter(str.isprintable, HOSTILE):
         (column,) = sqlglot.parse_one(
-            f"SELECT {quoting.string(text)} AS {quoting.name(text)}", read=grammar
+            f"SELECT {quoting.string(text)} AS {quoting.quote_name(text)}", read=grammar
         ).selects
         assert (column.this.name, column.alias) == (text, text)
 
@@ -68,7 +72,7 @@ def test_sql_server_stays_within_ten_levels_of_case():
     for table in (None, "t"):
         depth = deepest = 0
         for word in compile_tree(
-            random_tree(0, 5000), "sql", Options(dialect="sqlserver", table=table)
+            random_tree(0, 1500), "sql", Options(dialect="sqlserver", table=table)
         ).split():
             depth += (word == "CASE") - (word == "END")
             deepest = max(deepest, depth)

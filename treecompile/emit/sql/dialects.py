@@ -192,7 +192,7 @@ BIGQUERY = Dialect(
     title="BigQuery",
     quote_name=partial(quoting.escaped, mark="`"),
     quote_string=quoting.escaped,
-    bad_names=(_longest(300),),
+    bad_names=(_longest(300), (r'[!"$(),/;?@[\\\]^`{}~]', "it holds punctuation that names cannot")),
     # Bytes have no collation.
     exact_text="TRIM(CAST(CAST(CAST({x} AS STRING) AS BYTES) AS STRING), ' ')",
     number="SAFE_CAST({x} AS FLOAT64)",

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, cast
 
@@ -144,9 +145,7 @@ class _Chdb:
     """ClickHouse in this process, behind the little of a DB-API connection that Database uses."""
 
     def __init__(self) -> None:
-        from chdb.session import Session
-
-        self._session = Session()
+        self._session = import_module("chdb.session").Session()
         self.description: list[tuple[str]] = []
         self._rows: list[Any] = []
 

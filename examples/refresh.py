@@ -26,6 +26,8 @@ def generated() -> Iterator[tuple[Path, str]]:
                 FOLDER / "outputs" / (stem + TARGETS[target].extensions[0]),
                 model.compile(target, **keywords),
             )
+    sql = model.compile("sql", template=FOLDER / "dbt" / "model.sql.j2", dialect="duckdb")
+    yield FOLDER / "dbt" / "models" / "churn_predictions.sql", sql
 
 
 if __name__ == "__main__":

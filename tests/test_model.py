@@ -2,6 +2,8 @@ import csv
 import hashlib
 import pickle
 import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import fields
 
 import numpy as np
@@ -58,6 +60,29 @@ def test_predict_takes_what_learn_takes(model, rows):
     ):
         assert model.predict(table).tolist() == expected
     assert model.predict(frame.clear()).tolist() == model.predict([]).tolist() == []
+
+
+def test_predict_reads_databases_and_globs(tmp_path, model, rows):
+    frame, expected = pl.read_csv(CHURN), model.predict(CHURN).tolist()
+    frame[:500].write_csv(tmp_path / "part1.csv")
+    frame[500:].write_csv(tmp_path / "part2.csv")
+    with closing(sqlite3.connect(tmp_path / "churn.db")) as database:
+        frame.to_pandas().to_sql("churn", database, index=False)
+    assert model.predict(tmp_path / "part*.csv").tolist() == expected
+    assert model.predict(f"sqlite:///{tmp_path}/churn.db", from_table="churn").tolist() == expected
+    assert model.verify(data=tmp_path / "churn.db", query="SELECT * FROM churn LIMIT 9").data_rows == 9
+    assert (
+        len(treecompile.learn(CHURN, max_rules=1).predict(tmp_path / "churn.db", from_table="churn")) == 2000
+    )
+
+
+def test_unknown_values_can_be_refused():
+    model = treecompile.learn(WEATHER)
+    rows = [{"outlook": outlook, "humidity": None, "windy": True} for outlook in ("overcast", "foggy")]
+    assert len(model.predict(rows)) == 2
+    assert model.predict(rows[:1], unknown="error").tolist() == ["yes"]
+    with pytest.raises(InputError, match="foggy"):
+        model.predict(rows, unknown="error")
 
 
 def test_rule_numbers_and_probabilities(model, rows):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from treecompile import emit
 from treecompile.databases import is_url
-from treecompile.emit.options import Options, Returns
+from treecompile.emit.options import Options, Returns, Unknown
 from treecompile.errors import InputError, suggestion
 from treecompile.files import replacing
 from treecompile.keywords import Compiling, Labelled, Opening, Verifying, checked, gathered
@@ -87,25 +87,27 @@ class Model:
         *,
         returns: Returns = "label",
         class_: Label | None = None,
+        unknown: Unknown = "route",
         **keywords: Unpack[Opening],
     ) -> "NDArray[Any]":
         """One answer for each row of a table: its label, its rule's number, or a probability.
 
         Args:
-            table: A file, a data frame or rows, as for `learn`. Columns are found by name.
+            table: Anything that `learn` takes. Columns are found by name.
             returns: "label", "rule" or "probability".
             class_: Whose probability. Default: the predicted class's.
+            unknown: "error" refuses a missing or unseen value on a row's path, where "route" guesses.
         """
         import numpy as np
 
         from treecompile.emit.answers import answers
 
-        options = Options(returns=returns, class_=class_)
+        options = Options(returns=returns, class_=class_, unknown=unknown)
         emit.check_options("python", options)
         by_rule = list(answers(self.tree, options).values())
         # NumPy's own types would cut text short, or round huge integers.
         native = all(not isinstance(answer, str) and abs(answer) < 2**63 for answer in by_rule)
-        reached = Source.of(table, checked("predict", keywords, Opening)).route(self.tree)
+        reached = Source.of(table, checked("predict", keywords, Opening)).route(self.tree, unknown == "error")
         return np.array(by_rule, None if native else object).take(reached)
 
     def probabilities(self, table: object, **keywords: Unpack[Opening]) -> "NDArray[np.float64]":
@@ -137,8 +139,7 @@ class Model:
             to: "rules", "python", "sql", "json", "svg", "mermaid", "dot", "text", "html",
                 "javascript", "java" or "c".
             check: Execute the artifact on probe rows, and raise `CheckError` if it disagrees.
-            returns, class_: What it answers, as for `predict`.
-            unknown: "error" makes a missing or unseen value fail, where "route" sends it down a branch.
+            returns, class_, unknown: What it answers, as for `predict`.
             dialect, table, rename, monitor: For SQL.
             name: Of the Java class, or the prefix of the C names.
             template: A Jinja template's path, to render in the target's place.

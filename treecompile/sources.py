@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -122,14 +123,15 @@ class Source:
         """The cells of the tree's columns, as they arrive."""
         from treecompile.data.read import read_rows
 
-        return read_rows(self.data, self.reading, tree.columns)
+        with self._cells(tree) as cells:
+            yield from read_rows(cells, self.reading, tree.columns)
 
-    def route(self, tree: Tree) -> "NDArray[np.int32]":
-        """For each row, the index of its rule."""
-        from treecompile.data.read import read_values
-        from treecompile.tree.routing import route
+    def route(self, tree: Tree, strict: bool = False) -> "NDArray[np.int32]":
+        """For each row, the index of its rule. If strict, a missing or unseen value on the way fails."""
+        from treecompile.data.predicting import routed
 
-        return route(tree, *read_values(self.data, tree.columns, self.reading))
+        with self._cells(tree) as cells:
+            return routed(tree, cells, self.reading, strict)
 
     def score(self, tree: Tree) -> "ModelScores":
         from treecompile.audit.evaluate import score_counts, score_table
@@ -149,6 +151,27 @@ class Source:
             return recounted(tree, found.target, found.classes, found.counts, weights), origin
         table = self._labelled(tree)
         return recount(tree, table), origin._replace(table=table)
+
+    @contextmanager
+    def _cells(self, tree: Tree) -> Iterator[object]:
+        """What the reader takes: the data itself, or the tree's columns as an engine sends them."""
+        if not self.is_remote or (
+            not self.url and _stamp(self.name)
+        ):  # the reader streams a file of any size
+            yield self.data
+            return
+        from treecompile.data.sources.frames import Scanned
+        from treecompile.remote.dataset import Dataset
+        from treecompile.remote.opening import open_relation
+
+        with open_relation(self.data, self.reading, self.database) as relation:
+            dataset = Dataset(relation, self.reading)
+            found = {column.name: dataset.find(column.name, "The model needs") for column in tree.columns}
+            fields = list(found.values()) or relation.fields[:1]
+            query = f"SELECT {', '.join(map(relation.cell, fields))} FROM {relation.sql}"
+            cells = Scanned(relation.fetch(query, dataset.schema(fields)), ReadOptions(names=list(found)))
+            cells.decimal = relation.decimal
+            yield cells
 
     def _labelled(self, tree: Tree) -> "Table":
         from treecompile.data.read import read_labelled

@@ -3,6 +3,8 @@
 import hashlib
 import random
 import re
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -247,6 +249,14 @@ def test_the_page_holds_no_row_folder_or_time(tmp_path):
     assert sum(f"{pay:.3f}" in text for _, pay in rows) == 1  # the median, which stands in for a gap
     assert "Likely leak" in text
     assert text == treecompile.learn(path).compile("html")
+
+
+def test_a_database_is_named_without_its_folder(tmp_path):
+    path = tmp_path / "bank.sqlite"
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("CREATE TABLE loans (x, y); INSERT INTO loans VALUES (1, 'a'), (2, 'b');")
+    text = run(path, "--from-table", "loans", "--to", "html").out
+    assert "loans in bank.sqlite" in text and str(tmp_path) not in text
 
 
 def test_a_saved_model_shows_what_it_holds(tmp_path):

@@ -25,7 +25,11 @@ def short_name(source: Source) -> str:
     name = os.fspath(source or "")
     if name == "-":
         return "standard input"
-    return printable(os.path.basename(name) if os.path.isabs(name) or os.path.isfile(name) else name)
+    if os.path.isabs(name) or os.path.isfile(name):
+        return printable(os.path.basename(name))
+    # A database's file is named as in "loans in /data/bank.db".
+    table, within, place = name.rpartition(" in ")
+    return printable(table + within + os.path.basename(place) if os.path.isfile(place) else name)
 
 
 def facts(tree: Tree, table: Table | None, settings: Settings | None, source: Source) -> dict[str, str]:

@@ -31,3 +31,45 @@ def standard_table(rows: int, seed: int = 0) -> pl.DataFrame:
     for (name, size), code in zip(CATEGORIES.items(), codes, strict=True):
         columns.append(pl.Series(name, [f"{name[:2]}{i}" for i in range(size)]).gather(code))
     return pl.DataFrame([*columns, pl.Series("label", ["no", "yes"]).gather(label.astype(np.uint32))])
+
+
+def wide(rows: int) -> pl.DataFrame:
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((2000, rows // 10)).round(2)
+    label = np.where(x[:5].sum(axis=0) + rng.logistic(size=x.shape[1]) > 0, "yes", "no")
+    return pl.DataFrame({f"x{i}": column for i, column in enumerate(x)} | {"label": label})
+
+
+def many_classes(rows: int) -> pl.DataFrame:
+    frame, noise = standard_table(rows), np.random.default_rng(0).standard_normal((2, rows))
+    tens, units = (np.clip((frame[f"x{2 * i}"] + noise[i] - 30) // 4, 0, 9).astype(int) for i in range(2))
+    return frame.with_columns(label="c" + pl.Series(10 * tens + units).cast(pl.String))
+
+
+def many_categories(rows: int) -> pl.DataFrame:
+    code = np.random.default_rng(0).permutation(rows) % 100_000
+    return standard_table(rows).insert_column(0, pl.Series("code", [f"k{value}" for value in code]))
+
+
+def all_text(rows: int) -> pl.DataFrame:
+    numbers = pl.selectors.numeric()
+    return standard_table(rows).with_columns((numbers // 5).cast(pl.Int32).cast(pl.String) + "th")
+
+
+def half_missing(rows: int) -> pl.DataFrame:
+    frame, rng = standard_table(rows), np.random.default_rng(0)
+    return frame.with_columns(pl.when(rng.random(rows) < 0.5).then(name) for name in frame.columns[:-1])
+
+
+def sorted_and_constant(rows: int) -> pl.DataFrame:
+    return standard_table(rows).sort("x0").with_columns(x6=1.0, x7=0, flag=pl.lit("same"))
+
+
+SHAPES = {
+    "2,000 columns": wide,
+    "100 classes": many_classes,
+    "100,000 categories": many_categories,
+    "all text": all_text,
+    "half missing": half_missing,
+    "sorted and constant": sorted_and_constant,
+}

@@ -1,5 +1,8 @@
 """The default learner: few rules, by looking ahead and charging for each rule and each cut."""
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 
 from treecompile.learners import penalty
@@ -14,6 +17,7 @@ from treecompile.learners.settings import Settings
 RECIPE = Recipe(GAIN, priced=True, min_leaf=GRAIN, min_merit=0.0)
 _EXACT = RECIPE._replace(priced=False, min_merit=-np.inf)
 _LARGE_CELLS = 8_000_000
+_FEW_RULES = 12  # so small a tree is worth trying every column for
 _RATE_SHARE = 0.0002  # of the table's entropy: what a rule must gain under --objective probability
 
 
@@ -38,13 +42,22 @@ def learn(grower: Grower, settings: Settings) -> Sapling:
     return grower.leaf(grower.rows) if _is_chance(grower, tree, errors) else tree
 
 
-def alternatives(grower: Grower, settings: Settings, tree: Sapling, most: int) -> list[Sapling]:
-    """Trees to cut down to `most` rules. The best start for a few rules is seldom the best for many."""
+def alternatives(grower: Grower, settings: Settings, tree: Sapling) -> Callable[[int], list[Sapling]]:
+    """Gives trees to cut down to some number of rules. The best start for few is seldom the best for many."""
     if _is_large(grower) or settings.objective == "probability" or len(grower.rows) < FEWEST_TO_VALIDATE:
-        return []
-    rate = penalty.LADDER[np.argmax(penalty.prunings(grower, tree).rules <= most)]
+        return lambda most: []
     recipe = steered(RECIPE, settings, grower)
-    return [_searched(grower, recipe, float(rate * factor)) for factor in (0.4, 0.7, 1.0)]
+
+    @cache
+    def at_step(step: int, wide: bool) -> Sapling:
+        return _searched(grower, recipe, float(penalty.LADDER[step]), wide)
+
+    def near(most: int) -> list[Sapling]:
+        # Every third step of the ladder is close enough, and lets neighbouring sizes share their searches.
+        step = int(np.argmax(penalty.prunings(grower, tree).rules <= most)) // 3 * 3
+        return [at_step(max(step - back, 0), most <= _FEW_RULES) for back in (3, 0)]
+
+    return near
 
 
 def _is_chance(grower: Grower, tree: Sapling, held_back_errors: float) -> bool:
@@ -62,8 +75,8 @@ def _error_costs(rate: float) -> Costs:
     return Costs(lambda tree: tree.errors, penalty.prices, rate)
 
 
-def _searched(grower: Grower, recipe: Recipe, rate: float) -> Sapling:
-    tree = search(grower, recipe._replace(floor=rate), _error_costs(rate))
+def _searched(grower: Grower, recipe: Recipe, rate: float, wide: bool = False) -> Sapling:
+    tree = search(grower, recipe._replace(floor=rate), _error_costs(rate), wide)
     return grower.pruned_and_raised(tree, grower.rows, rate)
 
 

@@ -27,6 +27,7 @@ _MOST_COUNTS = 1 << 24  # slots times classes
 # Below this many cells, running the kernels as plain Python is quicker than loading numba.
 _TINY_CELLS = 200
 _THREADED_CELLS = 20_000
+_MOST_TASKS = 256
 
 
 class Grower:
@@ -80,13 +81,14 @@ class Grower:
     def grow_whole(self, recipe: Recipe, rows: Array | None = None) -> Sapling:
         """A greedy tree, by default of all the rows. The branches of a large one are grown side by side."""
         rows = self.rows if rows is None else rows
-        if len(rows) <= LARGE_ROWS or recipe.max_depth < 2 or recipe.min_fragment < np.inf:
-            return self.each("Growing", lambda rows: self.grow(recipe, rows)[0], [rows])[0]
-        top, _ = self.grow(recipe._replace(max_depth=1), rows)
-        below = recipe._replace(max_depth=recipe.max_depth - 1, first=LEAF)
-        parts = self.divide(top, 0, rows)
-        scions = self.each("Growing", lambda rows: self.grow(below, rows)[0], parts.values())
-        return top.grafted(dict(zip(parts, scions, strict=True)))
+        if len(rows) > LARGE_ROWS and recipe.max_depth > 1 and recipe.min_fragment == np.inf:
+            top, _ = self.grow(recipe._replace(max_depth=1), rows)
+            if top.leaves <= _MOST_TASKS:
+                below = recipe._replace(max_depth=recipe.max_depth - 1, first=LEAF)
+                parts = self.divide(top, 0, rows)
+                scions = self.each("Growing", lambda part: self.grow(below, part)[0], parts.values())
+                return top.grafted(dict(zip(parts, scions, strict=True)))
+        return self.each("Growing", lambda whole: self.grow(recipe, whole)[0], [rows])[0]
 
     def leaf(self, rows: Array) -> Sapling:
         nodes = np.zeros(1, NODE)

@@ -32,12 +32,12 @@ def learn_sizes(table: Table, settings: Settings, sizes: Sequence[int | None]) -
 
     grown = thinned(learner.learn(grower, settings))
     whole = finished(grown, settings.max_rules)
+    others = compact.alternatives(grower, settings, grown) if learner is compact else lambda most: []
 
     def within(most: int | None) -> Tree:
         if most is None or len(whole.rules) <= most:
             return whole
-        others = compact.alternatives(grower, settings, grown, most) if learner is compact else []
-        starts = [grown, *map(thinned, others)]
+        starts = [grown, *map(thinned, others(most))]
         # Counting on sibling leaves to merge leaves room for more, but the final counts may part them again.
         for merging in (True, False):
             cut = [within_budget(grower, tree, losses(tree), most, merging) for tree in starts]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from treecompile.learners.kernels.records import LEAF, Array
+from treecompile.learners.kernels.records import LEAF, NODE, Array
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Sapling:
             counts.append(scion.counts[1:])
             routes.append(scion.routes)
             node_count, route_count = node_count + len(moved) - 1, route_count + len(scion.routes)
-        return Sapling(np.concatenate(nodes), np.concatenate(counts), np.concatenate(routes))
+        return Sapling(np.concatenate(nodes, dtype=NODE), np.concatenate(counts), np.concatenate(routes))
 
 
 def _x_log_x(x: Array) -> Array:

@@ -1,0 +1,241 @@
+"""Race treecompile against its peers on generated tables, and print median ratios.
+
+    python benchmarks/speed.py [--only PART ...] [--rows N] [--runs N]
+
+Contestants take turns within each run. Whole processes also report their peak memory.
+"""
+
+import argparse
+import logging
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import peers
+import polars as pl
+from tables import SHAPES, standard_table
+
+import treecompile
+
+HERE = Path(__file__).parent
+GREEDY = {"algorithm": "cart", "max_depth": peers.DEPTH, "prune": False}
+GREEDY_FLAGS = ["--algorithm", "cart", "--max-depth", peers.DEPTH, "--no-prune"]
+ALGORITHMS = ["compact", "id3", "c45", "cart"]
+COMMAND = [sys.executable, "-m", "treecompile"]
+# A child's peak memory counts its parent's at the fork, so a small process starts and measures each one.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20)
+"""
+
+
+def process(*words, **environment):
+    """A contestant that runs a command, and gives its seconds and peak GiB."""
+
+    def run():
+        command = [sys.executable, "-c", MEASURE, *map(str, words)]
+        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+        if done.returncode:
+            raise SystemExit(done.stderr)
+        return tuple(map(float, done.stdout.split()))
+
+    return run
+
+
+def call(function, *arguments, **keywords):
+    def run():
+        start = time.perf_counter()
+        run.result = function(*arguments, **keywords)
+        return time.perf_counter() - start, None
+
+    return run
+
+
+def race(runs, *contestants):
+    """Each contestant's median seconds and memory."""
+    results = zip(*([contestant() for contestant in contestants] for _ in range(runs)), strict=True)
+    return [(median(s for s, _ in own), own[0][1] and median(m for _, m in own)) for own in results]
+
+
+def cell(result):
+    seconds, memory = result
+    return f"{seconds:.2f} s" + (f", {memory:.2f} GiB" if memory else "")
+
+
+def report(work, ours, peer, theirs, target, note=""):
+    ratio = theirs[0] / ours[0]
+    verdict = f"{target:g}" + (" (missed)" if ratio < target else "")
+    print(
+        f"| {work} | {cell(ours)} | {peer} | {cell(theirs)} | {ratio:.2f} | {verdict} | {note} |", flush=True
+    )
+
+
+def heading(*names):
+    print(f"\n| {' | '.join(names)} |\n|{' --- |' * len(names)}")
+
+
+def held_out(model, test):
+    return f"{(np.asarray(model.predict(test)) == test['label'].to_numpy()).mean():.2%}, {len(model.rules)} rules"
+
+
+def write_table(folder, rows):
+    """The standard table as CSV, written a million rows at a time."""
+    path = folder / f"{rows}.csv"
+    if not path.exists():
+        with path.open("wb") as file:
+            for start in range(0, rows, 10**6):
+                standard_table(min(rows - start, 10**6), seed=start).write_csv(file, include_header=not start)
+    return path
+
+
+def start_up(folder, rows, runs):
+    weather = HERE.parent / "examples" / "weather.csv"
+    ours = partial(process, *COMMAND, weather, "--to", "python")
+    first, later, theirs = race(
+        3 * runs,
+        ours(NUMBA_CACHE_DIR=str(folder / "empty")),
+        ours(),
+        process(sys.executable, HERE / "peers.py", "m2cgen", weather),
+    )
+    report("weather.csv to Python", later, "pandas, scikit-learn, m2cgen", theirs, 2.5)
+    report("The same, with no kernel compiled yet", first, "the same", theirs, 2.5)
+
+
+def fitting(folder, rows, runs):
+    frame, test = standard_table(rows), standard_table(300_000, seed=1)
+    pandas_frame, is_yes = frame.to_pandas(), (frame["label"] == "yes").to_numpy()
+    features, labels = pandas_frame.drop(columns="label"), pandas_frame["label"]
+    matrix, categories = peers.lightgbm_matrix(pl.concat([frame, test]))
+
+    def lightgbm_from_frame():
+        return peers.lightgbm_fit(*peers.lightgbm_matrix(frame), is_yes)
+
+    greedy = call(treecompile.learn, frame, **GREEDY)
+    greedy()
+    ours, theirs = race(2 * runs + 1, greedy, call(lightgbm_from_frame))
+    booster = peers.lightgbm_fit(matrix[:rows], categories, is_yes)
+    their_accuracy = ((booster.predict(matrix[rows:]) > 0.5) == (test["label"] == "yes").to_numpy()).mean()
+    note = f"{held_out(greedy.result, test)}; LightGBM {their_accuracy:.2%}"
+    report("Greedy, from a data frame", ours, "LightGBM's fit", theirs, 3, note)
+
+    pipeline = peers.sklearn_pipeline(features, peers.DEPTH)
+    encoded = pipeline[0].fit_transform(features).astype(np.float32)
+    [theirs] = race(1, call(pipeline[1].fit, encoded, is_yes))
+    report("Greedy, from a data frame", ours, "scikit-learn's fit", theirs, 25)
+    ours, theirs = race(runs, call(greedy.result.predict, pandas_frame), call(pipeline.predict, features))
+    report("`Model.predict`, pandas frame", ours, "scikit-learn's pipeline", theirs, 5)
+
+    [theirs] = race(1, call(peers.sklearn_pipeline(features, None)[1].fit, encoded, labels))
+    for algorithm in ("c45", "cart"):
+        [ours] = race(runs, learning := call(treecompile.learn, frame, algorithm=algorithm))
+        report(
+            f"`{algorithm}`, pruned",
+            ours,
+            "scikit-learn, unpruned",
+            theirs,
+            5,
+            held_out(learning.result, test),
+        )
+
+
+def whole_process(folder, rows, runs):
+    test = standard_table(300_000, seed=1)
+    for size, targets in ((rows, (1.5, 1)), (10 * rows, (2.5, 2))):
+        path, flags = write_table(folder, size), (GREEDY_FLAGS, [])
+        notes = []
+        for extra in flags:  # this also fills the file cache and compiles the kernels
+            process(*COMMAND, path, *extra, "-o", folder / "model.json")()
+            notes.append(held_out(treecompile.load(folder / "model.json"), test))
+        *ours, theirs = race(
+            runs,
+            *(process(*COMMAND, path, *extra, "--to", "sql") for extra in flags),
+            process(sys.executable, HERE / "peers.py", "lightgbm", path),
+        )
+        for name, result, target, note in zip(("Greedy", "Default"), ours, targets, notes, strict=True):
+            report(f"{name}, CSV to SQL, {size:,} rows", result, "polars, LightGBM", theirs, target, note)
+
+
+def predicting(folder, rows, runs):
+    model, out = folder / "greedy.json", folder / "out.csv"
+    process(*COMMAND, write_table(folder, rows), *GREEDY_FLAGS, "-o", model)()
+    copy = "import polars, sys; polars.read_csv(sys.argv[1]).write_csv(sys.argv[2])"
+    for size in (rows, 10 * rows):
+        path = write_table(folder, size)
+        ours, theirs = race(
+            runs,
+            process(*COMMAND, "predict", model, path, "-o", out),
+            process(sys.executable, "-c", copy, path, out),
+        )
+        report(f"`predict`, {size:,} rows", ours, "polars reads and writes", theirs, 0.5)
+
+
+def scaling(folder, rows, runs):
+    sizes = [
+        size for size in (rows // 10_000, rows // 1000, rows // 100, rows // 10, rows, 10 * rows) if size
+    ]
+    heading("Learner", *(f"{size:,} rows" for size in sizes))
+    for algorithm in ALGORITHMS:
+        learn = partial(process, *COMMAND, "--algorithm", algorithm, "--to", "sql", "--dialect", "duckdb")
+        print(
+            f"| {algorithm} |",
+            *(f"{cell(learn(write_table(folder, size))())} |" for size in sizes),
+            flush=True,
+        )
+
+
+def shapes(folder, rows, runs):
+    heading("Table", *ALGORITHMS, "polars, LightGBM")
+    for name, make in SHAPES.items():
+        frame = make(rows // 5)
+        frame.write_csv(path := folder / "shape.csv")
+        keep = ["--keep", "code"] if "code" in frame.columns else []
+        learn = partial(process, *COMMAND, path, *keep, "--to", "json", "--algorithm")
+        contestants = [*map(learn, ALGORITHMS), process(sys.executable, HERE / "peers.py", "lightgbm", path)]
+        print(f"| {name}, {len(frame):,} rows |", *(f"{cell(run())} |" for run in contestants), flush=True)
+
+
+def large_tree(folder, rows, runs):
+    path, model = write_table(folder, rows // 10), folder / "large.json"
+    process(*COMMAND, path, "--algorithm", "cart", "--no-prune", "--max-rules", 5000, "-o", model)()
+    heading(f"On a tree of {len(treecompile.load(model).rules):,} rules", "Whole process")
+    targets = "json", "rules", "python", "sql", "javascript", "java", "c", "svg", "mermaid", "dot", "html"
+    jobs = {f"--to {target}": [model, "--to", target] for target in targets}
+    jobs |= {"verify": ["verify", model], f"evaluate, {rows // 10:,} rows": ["evaluate", model, path]}
+    for name, words in jobs.items():
+        print(f"| `{name}` | {cell(process(*COMMAND, *words)())} |", flush=True)
+
+
+RACES = [start_up, fitting, whole_process, predicting]
+PARTS = {part.__name__: part for part in (*RACES, scaling, shapes, large_tree)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--rows", type=int, default=10**6)
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_args()
+    logging.disable()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # users' imports are compiled once, so ours must be
+    parts = [part for name, part in PARTS.items() if name in arguments.only]
+    if parts[0] in RACES:
+        heading("Work", "treecompile", "Peer", "Its time", "Times as fast", "Target", "Held-out accuracy")
+    folder = Path(tempfile.mkdtemp())
+    try:
+        for part in parts:
+            part(folder, arguments.rows, arguments.runs)
+    finally:
+        shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -17,10 +17,10 @@ from treecompile.audit.warnings import Caution
 from treecompile.data.table import Table
 from treecompile.errors import InputError
 from treecompile.learners import learn_sizes
+from treecompile.learners.finish import count_rules
 from treecompile.learners.folds import deal_folds
 from treecompile.learners.settings import Settings
 from treecompile.tree import Label, Tree
-from treecompile.tree.routing import route
 from treecompile.tree.wording import enumerated, label_text
 
 __all__ = ["CrossValidation", "ModelScores", "cross_validate", "score_counts", "score_table"]
@@ -31,19 +31,9 @@ MENU = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256)
 Counts = NDArray[Any]
 
 
-def count_rules(tree: Tree, table: Table) -> tuple[Counts, Counts]:
-    """The table's rows by rule and class, and their weights."""
-    shape = len(tree.rules), len(table.classes)
-    cells = route(tree, table.values, len(table)).astype(np.intp) * shape[1] + table.labels.astype(np.intp)
-    counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
-    if table.weights is None:
-        return counts, counts
-    return counts, np.bincount(cells, table.weights, counts.size).reshape(shape)
-
-
 def score_table(tree: Tree, table: Table) -> ModelScores:
     """The tree's scores on a table that was read by its columns and classes."""
-    return score_counts(tree, table.classes, *count_rules(tree, table))
+    return score_counts(tree, table.classes, *count_rules(tree, table, table.weights))
 
 
 def score_counts(
@@ -129,7 +119,10 @@ def _try_sizes(
     trees = learn_sizes(training, settings, sizes)
     # The larger sizes usually share one tree.
     distinct = {id(tree): tree for tree in trees}
-    confusions = {key: _confusion(tree, count_rules(tree, held_out)[1]) for key, tree in distinct.items()}
+    confusions = {
+        key: _confusion(tree, count_rules(tree, held_out, held_out.weights)[1])
+        for key, tree in distinct.items()
+    }
     return {
         size: _Trial(len(tree.rules), confusions[id(tree)]) for size, tree in zip(sizes, trees, strict=True)
     }

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treecompile.audit.evaluate import count_rules
 from treecompile.data.table import Table
+from treecompile.learners.finish import count_rules
 from treecompile.learners.settings import Settings
 from treecompile.learners.weights import class_factors
 from treecompile.tree import Column, Kind, Label, Tree
@@ -16,7 +16,7 @@ from treecompile.tree.routing import with_counts
 
 def recount(tree: Tree, table: Table) -> Tree:
     """The same rules and outcomes, with the table's counts."""
-    return recounted(tree, table.target, table.classes, *count_rules(tree, table))
+    return recounted(tree, table.target, table.classes, *count_rules(tree, table, table.weights))
 
 
 def recounted(

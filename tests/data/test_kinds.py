@@ -133,6 +133,7 @@ def test_another_column_settles_the_mark(separator, other, value):
         [*["1.50"] * 300, "high"],
         [*["red"] * 150, *["Red"] * 150],
         [*["1.234"] * 300, "0.5"],
+        [*["01/02/2024 10:00"] * 300, "13/02/2024 11:00", "NA", "02/02/2024"],
     ],
 )
 @pytest.mark.parametrize("separator", ",;")

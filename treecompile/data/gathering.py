@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from treecompile.data.arrays import Stack, Vocabulary, factorize, is_whole, look_up, narrowed, number_array
 from treecompile.data.encoding import given_markers, reported
+from treecompile.data.kinds.dates import parse_days, stamp_notation
 from treecompile.data.kinds.numbers import (
     PLAIN,
     fitting_notations,
@@ -38,7 +39,7 @@ _PROBED_ROWS = 200
 @dataclass(frozen=True)
 class Numbers:
     values: Values
-    kind: Kind = Kind.NUMBER  # or typed dates
+    kind: Kind = Kind.NUMBER  # or dates
     notation: str = PLAIN
     markers: frozenset[str] = frozenset()  # those that it met
 
@@ -156,15 +157,16 @@ class _NumberGatherer:
         return numbers is not None
 
     def _parse(self, texts: pl.Series) -> Values | None:
+        if self._kind is Kind.DATE:
+            days = parse_days(texts, self._notation)
+            return days.to_numpy() if self._are_gaps(texts, days) else None
         if not (self._has_fractions or self._notation):
             integers = texts.cast(pl.Int64, strict=False)
             if integers.null_count() == texts.null_count():
                 return None if has_leading_zero(texts) else number_array(integers)
         parsed = parse_numbers(texts, self._notation).fill_nan(None)
-        if parsed.null_count() > texts.null_count():
-            self._met.update(texts.filter(parsed.is_null()).unique().drop_nulls().str.strip_chars(" "))
-            if not self._met <= self._gaps:
-                return None
+        if not self._are_gaps(texts, parsed):
+            return None
         if self._doubts_points and texts.str.contains(".", literal=True).any():
             if not shows_decimal_point(texts):
                 return None
@@ -172,6 +174,12 @@ class _NumberGatherer:
         numbers = parsed.to_numpy()
         self._has_fractions = self._has_fractions or not is_whole(numbers)
         return None if not self._has_fractions and has_leading_zero(texts.str.strip_chars()) else numbers
+
+    def _are_gaps(self, texts: pl.Series, parsed: pl.Series) -> bool:
+        """Whether each text that did not parse means "missing"."""
+        if parsed.null_count() > texts.null_count():
+            self._met.update(texts.filter(parsed.is_null()).unique().drop_nulls().str.strip_chars(" "))
+        return self._met <= self._gaps
 
     def result(self, name: str) -> Numbers:
         return Numbers(self._stack.array, self._kind, self._notation, frozenset(self._met - {""}))
@@ -237,6 +245,12 @@ class _Pass:
             return TextGatherer()
         gaps = (None, *USUAL_MARKERS, *self._markers)
         probes = [text for text in cells.head(_PROBED_ROWS).to_list() if text not in gaps and text.strip()]
+        # Days repeat, and are quicker to parse as distinct texts. Times of day do not.
+        if (
+            not has_figure_markers
+            and (stamps := stamp_notation(probes, self._options.date_order)) is not None
+        ):
+            return _NumberGatherer(Kind.DATE, stamps, self._markers, False)
         notations = fitting_notations(pl.Series(probes, dtype=pl.String)) if probes else [PLAIN]
         is_sure = len(notations) == 1 and not (has_figure_markers or self._options.decimal)
         if PLAIN in notations or (is_sure and not notation_parts(notations[0]).has_word):

@@ -1,6 +1,7 @@
 """Dates as files write them. A notation is a pattern for `strptime`."""
 
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -49,6 +50,16 @@ def parse_days(texts: pl.Series, notation: str) -> pl.Series:
     days = texts.str.strip_chars(" ").str.extract(_SHAPES.get(notation, _SHAPES[ISO]))
     pattern = notation if notation and notation in _SHAPES else "%Y-%m-%d"
     return days.str.to_date(pattern, strict=False).to_physical().cast(pl.Float64)
+
+
+def stamp_notation(texts: Sequence[str], order: DateOrder | None) -> str | None:
+    """The notation of dates that have a time of day, if it is beyond doubt."""
+    if not texts or ":" not in texts[0]:
+        return None
+    cells = pl.Series(texts)
+    fitting = [own for own in candidate_notations(texts[0]) if not parse_days(cells, own).has_nulls()]
+    allowed = [own for own in fitting if not order or date_order(own) in (None, order)]
+    return allowed[0] if len(set(map(date_order, allowed))) == 1 and "%y" not in allowed[0] else None
 
 
 def with_order(order: DateOrder) -> list[str]:

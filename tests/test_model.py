@@ -163,6 +163,7 @@ def test_it_audits_as_the_commands_do(model, rows):
         (lambda _: treecompile.load("absent.json"), InputError, "absent.json"),
         (lambda model: model.compile("sql", dialet="mysql"), TypeError, "Did you mean 'dialect'"),
         (lambda model: model.compile("sql", rename=["a=b"]), InputError, "rename"),
+        (lambda model: model.diff(model, "mysql://ann:pw@localhost/a"), InputError, r"one file.*ann:\*+@"),
         (lambda model: model.compile("htm"), InputError, "Did you mean 'html'"),
         (lambda model: model.predict(CHURN, returns="rules"), InputError, "Did you mean 'rule'"),
         (lambda model: model.predict(WEATHER), InputError, "needs the column"),

@@ -171,7 +171,7 @@ class Model:
         if to == "html" and options.template is None:
             from treecompile.audit.report import report
 
-            text = report(self.tree, origin.table, origin.settings, origin.current_name, options)
+            text = report(self.tree, origin.table, origin.settings, origin.report_name, options)
         else:
             text = emit.compile_tree(self.tree, "sql" if to == "html" else to, options)
         if check:
@@ -228,7 +228,12 @@ class Model:
         """The exact regions where a new model answers differently, and `data`'s rows in each."""
         from treecompile.audit.diff import diff
 
-        return diff(self.tree, new.tree, data, Source.of(data, checked("diff", keywords, Labelled)).reading)
+        source = Source.of(data, checked("diff", keywords, Labelled))
+        if source.needs_engine:
+            raise InputError(
+                f"diff counts the rows of one file or data frame, and cannot read {source.name}."
+            )
+        return diff(self.tree, new.tree, data, source.reading)
 
     def _in_own_dialect(self, to: str, options: Options) -> Options:
         return (

@@ -44,8 +44,10 @@ class Origin(NamedTuple):
     is_model: bool = False  # the name is a model's, and no rows were read
 
     @property
-    def current_name(self) -> str | None:
-        """The report takes the hash of the named file, which must still be the one that was read."""
+    def report_name(self) -> str | None:
+        """The report hashes the file named, as the table that was read or, with no table, as the model."""
+        if self.name and self.table is None and not self.is_model:
+            return f"rules counted on {os.path.basename(self.name)}"
         if self.name and self.stamp and self.stamp != _stamp(self.name):
             return f"{os.path.basename(self.name)} (changed since)"
         return self.name
@@ -91,6 +93,11 @@ class Source:
     @property
     def url(self) -> str | None:
         return url_of(self.data)
+
+    @property
+    def needs_engine(self) -> bool:
+        """Whether only an engine can give the rows. The reader streams a single file of any size."""
+        return self.is_remote and bool(self.url or not _stamp(self.name))
 
     def origin(self) -> Origin:
         return Origin(self.name, dialect=remote.source_dialect(self.data), stamp=_stamp(self.name))
@@ -155,9 +162,7 @@ class Source:
     @contextmanager
     def _cells(self, tree: Tree) -> Iterator[object]:
         """What the reader takes: the data itself, or the tree's columns as an engine sends them."""
-        if not self.is_remote or (
-            not self.url and _stamp(self.name)
-        ):  # the reader streams a file of any size
+        if not self.needs_engine:
             yield self.data
             return
         from treecompile.data.sources.frames import Scanned

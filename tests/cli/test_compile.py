@@ -199,3 +199,6 @@ def test_a_database_gives_its_dialect(tmp_path):
     assert run(*source, "--to", "sql").out != run(*source, "--to", "sql", "--dialect", "mysql").out
     run(WEATHER, "-o", tmp_path / "weather.json")
     assert run(tmp_path / "weather.json", "--data", *source).out == run(WEATHER).out
+    assert (
+        "rules counted on w.duckdb" in run(tmp_path / "weather.json", "--data", *source, "--to", "html").out
+    )

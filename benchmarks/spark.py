@@ -60,11 +60,11 @@ def write_rows(folder, rows):
 
 
 @contextmanager
-def session(master, folder):
+def session(master, folder, memory="1g"):
     settings = {
         "spark.driver.host": HOST,
         "spark.driver.bindAddress": HOST,
-        "spark.driver.memory": "8g",  # with less, MLlib spills the rows that it caches
+        "spark.driver.memory": memory,
         "spark.local.dir": str(folder),
         "spark.sql.warehouse.dir": str(folder),
         "spark.ui.enabled": False,
@@ -99,7 +99,7 @@ def filled(rows):
 def against_mllib(folder, arguments):
     held_out = standard_table(1_000_000, HELD_OUT_SEED)
     held_out.write_parquet(folder / "held-out.parquet")
-    with session("local[*]", folder) as spark:
+    with session("local[*]", folder, "8g") as spark:  # room for the rows that MLlib caches
         rows = spark.read.parquet(write_rows(folder / "rows", arguments.rows))
         few = spark.read.parquet(write_rows(folder / "few", 100_000))
         # Neither side is timed while the JVM or numba compiles.

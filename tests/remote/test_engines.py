@@ -199,3 +199,21 @@ def test_a_missing_or_empty_table_is_named(url):
         learned(url)
     with pytest.raises(InputError, match="There are no rows"):
         learned(url, query=f"SELECT * FROM {table} WHERE items < 0")
+    empty = RemoteOptions(query=f"SELECT * FROM {table} WHERE items < 0")
+    with pytest.raises(InputError, match="There are no rows"):
+        remote.count_rules(learned(url, table).tree, url, ReadOptions(), empty)
+
+
+def test_a_label_in_a_mysql_bit_is_a_number(mariadb_url):
+    frame = orders(3000).with_columns(status=(pl.col("status") == "late").cast(pl.Int64))
+    tree = learned(mariadb_url, store(mariadb_url, frame, {"status": "BIT(1)"}), memory=LITTLE).tree
+    assert tree.classes == (0, 1)
+    assert counts_of(tree) == direct_counts(tree, frame)
+
+
+def test_a_wide_table_is_sampled(url):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(rng.integers(0, 9, (400, 150))).with_columns(y=pl.nth(149) // 5)
+    found = learned(url, store(url, frame), memory="500KB")
+    assert found.sampled
+    assert counts_of(found.tree) == direct_counts(found.tree, frame)

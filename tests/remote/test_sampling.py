@@ -64,6 +64,15 @@ def test_rows_with_no_label_take_no_room():
     )
 
 
+@pytest.mark.parametrize("labels", [("0.5", "1.5", "NA"), ("a", "b", "\t"), ("Y", "no", "?")])
+def test_every_way_to_have_no_label_is_known_to_the_count(labels):
+    label = "CASE WHEN i % 10 = 0 THEN '{2}' WHEN u > 0.5 THEN '{1}' ELSE '{0}' END".format(*labels)
+    rows = numbered(10_000, f"u, {label} AS y")
+    found = learned(rows, memory=LITTLE)
+    assert (found.sampled, found.rows, found.table.unlabelled) == (True, 9000, 1000)
+    assert found.tree.target == learned(rows).tree.target
+
+
 def test_long_text_makes_the_sample_smaller_unless_it_is_ignored():
     rows = numbered(20_000, "u, repeat(md5(i::TEXT), 10) AS note, u > 0.5 AS y")
     assert len(learned(rows, memory="1MB").table) < 1000

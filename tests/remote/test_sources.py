@@ -88,12 +88,12 @@ def test_a_duckdb_relation_is_learned_from_in_its_own_connection(duckdb_url):
 def test_a_spark_data_frame_stays_cached_and_leaves_no_view(spark):
     frame = orders(4000)
     rows = spark.createDataFrame(frame.to_arrow()).cache()
-    views = spark.catalog.listTables()
+    before = spark.catalog.listTables(), spark.conf.get("spark.sql.codegen.hugeMethodLimit")
     assert treecompile.learn(rows).tree == treecompile.learn(frame).tree
     model = treecompile.learn(rows, memory="400KB")
     assert "sample" in model.summary()
     assert counts_of(model.tree) == direct_counts(model.tree, frame)
     assert model.compile("sql") == model.compile("sql", dialect="spark")
     assert rows.storageLevel.useMemory
-    assert spark.catalog.listTables() == views
+    assert (spark.catalog.listTables(), spark.conf.get("spark.sql.codegen.hugeMethodLimit")) == before
     rows.unpersist()

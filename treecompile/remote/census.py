@@ -34,6 +34,7 @@ class Stratum(NamedTuple):
 class Census(NamedTuple):
     strata: list[Stratum]
     unlabelled: int
+    markers: tuple[str, ...]  # the ways in which those rows say so
     bytes_per_row: float  # in memory, at the peak of reading and learning
 
     @property
@@ -71,7 +72,7 @@ def take_census(dataset: Dataset, target: str, fields: Sequence[Field]) -> Censu
     total = int(found["rows"].sum())
     long_bytes = max(int(found["size"].sum()) / total - _SHORT_TEXT * len(texts), 0)
     width = relation.bytes_per_cell * len(fields) + _BYTES_PER_LONG_BYTE * long_bytes
-    return Census(strata, total - sum(stratum.rows for stratum in strata), width)
+    return Census(strata, total - sum(stratum.rows for stratum in strata), labels.column.markers, width)
 
 
 def too_many_labels(target: str) -> InputError:

@@ -50,18 +50,20 @@ class RuleCounts(NamedTuple):
 def count(tree: Tree, dataset: Dataset) -> RuleCounts:
     options, relation = dataset.options, dataset.relation
     target = find_column(options.target or tree.target.name, list(dataset.fields), "The labels need")
-    is_local = [c.name for c in tree.columns if c.notation and _field(dataset, c).dtype == pl.String]
-    if isinstance(relation, TextFiles) or (isinstance(relation, Files) and is_local):
+    local = [c.name for c in tree.columns if c.notation and _field(dataset, c).dtype == pl.String]
+    if isinstance(relation, TextFiles) or (isinstance(relation, Files) and local):
         tally = pl.concat([pl.DataFrame(schema=_TALLY), *_tally_files(tree, relation, target, options)])
-    elif is_local:
+    elif local:
         raise InputError(
-            f"Column {is_local[0]!r} holds numbers or dates as text in a local spelling, which SQL cannot "
+            f"Column {local[0]!r} holds numbers or dates as text in a local spelling, which SQL cannot "
             "compare. Convert it in a --query, or leave it out with --ignore."
         )
     else:
         with progress.task("Counting all rows"):
             tally = _tally_in_engine(tree, dataset, target)
 
+    if tally.is_empty():
+        raise InputError(f"There are no rows in {relation.database.name}.")
     labels = labels_by_model(tree, as_texts(typed_labels(tally["label"], dataset.fields[target])), options)
     labelled = tally.with_columns(place=labels.codes).filter(pl.col("place") < len(labels.classes))
     if labelled.is_empty():

@@ -125,6 +125,9 @@ class Mysql(_Rows):
         # A FLOAT would come with six digits, and a BIT as bytes.
         return f"({super().cell(field)} + {'0e0' if field.dtype.is_float() else '0'})"
 
+    def exact(self, field: Field) -> str:
+        return self.dialect.text(self.cell(field)) if field.dtype.is_integer() else super().exact(field)
+
     def draw(self, cells: Sequence[str]) -> str:
         row = ", ".join(f"QUOTE({cell})" for cell in cells)
         return f"(CAST(CONV(LEFT(SHA2(CONCAT({row}), 256), 15), 16, 10) AS SIGNED) % {DRAWS})"

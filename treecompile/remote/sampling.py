@@ -54,7 +54,7 @@ def fetch(dataset: Dataset, memory: int) -> Fetched:
     with progress.task("Sampling"):
         rows = _sample(dataset, dataset.fields[target], fields, rates, repeats)
     table = dataset.table(rows, sampled_from=census.labelled + census.unlabelled)
-    table = replace(table, unlabelled=census.unlabelled)
+    table = replace(table, target=replace(table.target, markers=census.markers), unlabelled=census.unlabelled)
     if min(rates.values()) == 1:  # only rows with no label were too many
         return Fetched(table, None)
     return Fetched(_weighted(table, rows, rates, census), max(rates.values()))

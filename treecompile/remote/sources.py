@@ -32,6 +32,8 @@ def is_remote(source: object, options: RemoteOptions) -> bool:
     if url_of(source):
         return True
     if options.from_table is not None or options.query is not None:
+        if isinstance(source, str | os.PathLike) and not input_files(source):
+            raise InputError(f"There is no database file {databases.redact(os.fspath(source))!r}.")
         raise InputError(
             "--from-table and --query need a database: a SQLite or DuckDB file, "
             "or a URL such as postgresql://USER@HOST/DATABASE."

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import polars as pl
 
 from treecompile.data.options import DecimalMark
-from treecompile.databases import Database
+from treecompile.databases import Database, DatabaseError
 from treecompile.emit.sql.dialects import find_dialect
 
 # A row's draw is a whole number below this, evenly spread, that depends on its content alone.
@@ -48,8 +48,14 @@ class Relation(ABC):
 
     def fetch(self, sql: str, schema: Schema) -> pl.LazyFrame:
         """Run a query, once. Its columns get these names and types."""
-        with self.database.errors():
-            result = self._fetch(sql, schema)
+        try:
+            with self.database.errors():
+                result = self._fetch(sql, schema)
+        except DatabaseError as error:
+            # So SQLite and DuckDB, which run in this process, report Ctrl-C.
+            if str(error).endswith((": interrupted", ": Query interrupted")):
+                raise KeyboardInterrupt from None
+            raise
         return result.select(
             pl.nth(i).cast(dtype).alias(name) for i, (name, dtype) in enumerate(schema.items())
         )

@@ -3,6 +3,7 @@
 Each works in one read-only transaction, so all its scans see the same rows.
 """
 
+import sqlite3
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -56,6 +57,7 @@ class Sqlite(_Rows):
 
     def __init__(self, database: Database, sql: str) -> None:
         database.raw.create_function("treecompile_draw", -1, _draw, deterministic=True)
+        database.raw.set_progress_handler(lambda: None, 100_000)  # a chance for Python to notice Ctrl-C
         database.query("BEGIN")
         super().__init__(database, sql)
 
@@ -66,6 +68,14 @@ class Sqlite(_Rows):
 
     def _cursor(self) -> Any:
         return self.database.raw.cursor()
+
+    def _fetch(self, sql: str, schema: Schema) -> pl.LazyFrame:
+        try:
+            return super()._fetch(sql, schema)
+        except sqlite3.OperationalError as error:
+            if "user-defined function" in str(error):  # the driver does not pass on what was raised
+                raise ValueError("the scan was interrupted, or met text that is not UTF-8.") from None
+            raise
 
     def _describe(self, sql: str) -> Iterator[Field]:
         return (Field(name, pl.String()) for name in self.database.result(sql)[0])

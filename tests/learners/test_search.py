@@ -118,8 +118,9 @@ def test_subtracting_counts_gives_what_counting_gives():
 @pytest.mark.parametrize("algorithm", ["compact", "id3", "c45", "cart"])
 def test_the_kernels_give_one_tree_compiled_or_not(algorithm, monkeypatch):
     columns = {"w": np.linspace(0.5, 2, 90)} | mixed_columns(3, 90)
+    monkeypatch.setattr(grower, "worth_compiling", lambda cells: True)
     compiled = learned(columns, algorithm, weight="w")
-    monkeypatch.setattr(grower, "_TINY_CELLS", math.inf)
+    monkeypatch.setattr(grower, "worth_compiling", lambda cells: False)
     assert learned(columns, algorithm, weight="w") == compiled
 
 

@@ -11,7 +11,7 @@ from treecompile.learners import folds, workers
 from treecompile.learners.encoding import MOST_CODES, encode
 from treecompile.learners.kernels import growing, partitioning, pruning
 from treecompile.learners.kernels.records import GRAIN, LEAF, NODE, Array, Recipe
-from treecompile.learners.kernels.runtime import Function, compiled
+from treecompile.learners.kernels.runtime import Function, compiled, worth_compiling
 from treecompile.learners.sapling import Sapling
 from treecompile.learners.settings import Settings
 from treecompile.learners.weights import as_rows
@@ -24,8 +24,6 @@ LARGE_ROWS = MOST_CODES
 _BINS = 255
 _COMPACT_CATEGORIES = 2_000
 _MOST_COUNTS = 1 << 24  # slots times classes
-# Below this many cells, running the kernels as plain Python is quicker than loading numba.
-_TINY_CELLS = 200
 _THREADED_CELLS = 20_000
 _MOST_TASKS = 256
 
@@ -34,6 +32,7 @@ class Grower:
     def __init__(self, table: Table, settings: Settings) -> None:
         self.table = table
         self._cells = len(table) * max(len(table.columns), 1)
+        self._compiled = worth_compiling(self._cells)
         compact = settings.algorithm == "compact" and settings.prune
         exact = not compact and len(table) <= LARGE_ROWS and self._cells * len(table.classes) <= _MOST_COUNTS
         bins, categories = MOST_CODES if exact else _BINS, _COMPACT_CATEGORIES if compact else MOST_CODES
@@ -139,4 +138,4 @@ class Grower:
         return Sapling(nodes, tree.counts[order], tree.routes)
 
     def _run(self, function: Function) -> Function:
-        return function if self._cells <= _TINY_CELLS else compiled(function)
+        return compiled(function) if self._compiled else function

@@ -15,6 +15,11 @@ from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Plain Python gets through about this many cells in the time that loading numba takes.
+_CELLS_A_LOAD = 2_000
+_TINY_CELLS = 200
+
+_cells_seen = 0
 _unregistered: list[tuple[Callable[..., Any], bool]] = []
 _compiled: dict[Callable[..., Any], Any] = {}
 _lock = threading.Lock()
@@ -34,6 +39,15 @@ def allocating_kernel(function: Function) -> Function:
 def double_at(address: int) -> float:
     """Read a column where it lies. Kernels cannot take a list of arrays cheaply, and a copy is large."""
     return ctypes.c_double.from_address(int(address)).value
+
+
+def worth_compiling(cells: int) -> bool:
+    """Whether to run compiled on a table of this size, or for all the small ones seen so far."""
+    global _cells_seen
+    if cells <= _TINY_CELLS:
+        return False
+    _cells_seen += cells
+    return _cells_seen > _CELLS_A_LOAD
 
 
 def compiled(function: Function) -> Function:

@@ -12,6 +12,7 @@ import logging
 import random
 import sys
 from contextlib import nullcontext
+from itertools import count
 
 from tests.engines import servers
 from tests.engines.databases import ENGINES, PORTABLE_ENGINES, SERVERS, opened
@@ -25,18 +26,19 @@ ANSWERS_PER_TREE = 1000
 def run(database, dialect, trees):
     answers = wrong = 0
     forms = all_forms(database.dialect, portable=dialect is None)
-    for seed in range(trees):
+    for seed in count():
+        if seed >= trees and answers >= trees * ANSWERS_PER_TREE:
+            return seed, answers, wrong
         rng = random.Random(seed)
         tree, options = random_case(seed, dialect, rng.randint(2, 40))
         rows = probe_rows(tree, options)
         for form in rng.sample(forms, len(forms)):
-            count, found = disagreements(database, tree, options, rows, [form], most_errors=2)
-            answers, wrong = answers + count, wrong + len(found)
+            compared, found = disagreements(database, tree, options, rows, [form], most_errors=2)
+            answers, wrong = answers + compared, wrong + len(found)
             if found:
                 print(f"seed {seed}: {found[0]}", file=sys.stderr)
             if answers >= (seed + 1) * ANSWERS_PER_TREE:
                 break
-    return answers, wrong
 
 
 def main():
@@ -52,10 +54,8 @@ def main():
         started = getattr(servers, engine)() if engine in (*SERVERS, "spark") else nullcontext()
         with started as server, opened(engine, server[0] if engine == "spark" else server) as database:
             for dialect in [database.dialect, None][: 1 + (engine in PORTABLE_ENGINES)]:
-                answers, wrong = run(database, dialect, trees)
-                print(
-                    f"{engine:<12}{dialect or 'portable':<12}{trees:>6}{answers:>12,}{wrong:>7}", flush=True
-                )
+                ran, answers, wrong = run(database, dialect, trees)
+                print(f"{engine:<12}{dialect or 'portable':<12}{ran:>6}{answers:>12,}{wrong:>7}", flush=True)
                 failed |= wrong > 0
     sys.exit(failed)
 

@@ -15,6 +15,7 @@ from treecompile.databases import DatabaseError
 from treecompile.emit import Options, compile_tree
 from treecompile.emit.sql import quoting
 from treecompile.emit.sql.dialects import DIALECTS, PORTABLE
+from treecompile.errors import InputError
 from treecompile.tree import Among, Branch, Column, Cut, Kind, Range, Split
 from treecompile.verify.cases import Broken, Failed
 from treecompile.verify.probes import probe_rows
@@ -280,7 +281,7 @@ def test_elsewhere_the_portable_text_is_right_or_an_error(database):
                 options,
                 1,
             )
-        except Broken:
+        except (Broken, InputError):  # the second for a name that this engine's tables cannot have
             continue
         _, wrong = disagreements(
             database,

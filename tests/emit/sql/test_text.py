@@ -3,6 +3,7 @@
 import random
 import sqlite3
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -158,12 +159,12 @@ def test_a_query_too_long_for_the_engine_is_refused(dialect):
 @pytest.mark.parametrize("table", [None, "t"])
 def test_the_longest_chain_that_compiles_also_runs(database, table):
     options = Options("rule", dialect=database.dialect, table=table)
-    for depth in (int(2000 * 0.9**step) for step in range(40)):
-        try:
+    with pytest.raises(InputError, match="--max-rules"):
+        compile_tree(chain(8000), "sql", options)
+    for depth in range(7999, 0, -1000):
+        with suppress(InputError):
             text = compile_tree(tree := chain(depth), "sql", options)
             break
-        except InputError:
-            continue
     cells = ", ".join(f"MAX(x) AS x{i}" for i in range(3))
     source = "(SELECT id + 99 AS x FROM range(2))" if database.dialect == "spark" else "(SELECT 100 AS x)"
     query = f"WITH t AS (SELECT {cells} FROM {source})\n" + (text if table else f"SELECT {text} FROM t")

@@ -11,13 +11,19 @@ from treecompile.emit.sql.monitor import monitor_context
 from treecompile.emit.sql.scope import Line, Scope
 from treecompile.emit.stamp import stamp
 from treecompile.errors import InputError
-from treecompile.tree import Tree
+from treecompile.tree import Leaf, Tree
 
 
 def emit(tree: Tree, options: Options) -> str:
     from treecompile.emit.jinja import render
 
     dialect = find_dialect(options.dialect)
+    leaves = sum(isinstance(node, Leaf) for node in tree.nodes)
+    if dialect.most_leaves and leaves > dialect.most_leaves:
+        raise InputError(
+            f"{dialect.title} can compile a tree of up to {dialect.most_leaves:,} leaves, and this one has "
+            f"{leaves:,}. Learn a smaller tree with --max-rules."
+        )
     scope = Scope(tree, dialect, options.rename, in_select=options.table is not None)
     if options.monitor:
         template, context = "sql/monitor.sql.j2", monitor_context(tree, options, scope)

@@ -14,6 +14,7 @@ from treecompile.cli.options import Compiling, FileReading, ModelFile, Output
 from treecompile.data.options import ReadOptions
 from treecompile.emit import TARGETS, Options, given_options, target_of_file
 from treecompile.errors import InputError
+from treecompile.sources import Source
 from treecompile.tree import Tree
 
 _USUAL_TARGETS = ("python", "sql", "rules", "json")  # those that need no other tool
@@ -25,7 +26,7 @@ def command(
     compiling: Compiling,
     reading: FileReading,
     artifact: Annotated[
-        Path | None, typer.Argument(metavar="[ARTIFACT]", help="A deployed copy. Default: fresh ones.")
+        Path | None, typer.Argument(metavar="ARTIFACT", help="A deployed copy. Default: fresh ones.")
     ] = None,
     to: Annotated[
         list[str] | None,
@@ -45,9 +46,10 @@ def command(
 ) -> None:
     """Check that artifacts give the model's answers.
 
-    Each one is executed on rows made from the tree itself: every rule, each threshold and its
-    neighbours, every category, near misses, and unseen, missing and malformed values. A deployed
-    copy is run with the options that its header records. The status is 1 if any answer differs.
+    Each one is executed on rows made from the tree itself: every rule, each
+    threshold and its neighbours, every category, near misses, and unseen,
+    missing and malformed values. A deployed copy is run with the options that
+    its header records. The status is 1 if any answer differs.
 
     Example: treecompile verify model.json classify.py --data today.csv
     """
@@ -98,9 +100,7 @@ def _rows(
     """What reads the data for each artifact. A pipe can be read only once, so its rows are kept."""
     if data is None:
         return tuple
-    from treecompile.data.read import read_rows
-
-    read = partial(read_rows, data, reading, tree.columns)
+    read = partial(Source(data, reading).rows, tree)
     return partial(iter, list(read())) if again and (data == "-" or Path(data).is_fifo()) else read
 
 

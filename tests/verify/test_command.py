@@ -2,8 +2,10 @@
 
 import re
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from tests.command import run
@@ -50,6 +52,13 @@ def test_data_adds_its_rows_batch_by_batch(model, monkeypatch):
     monkeypatch.setattr(compare, "_BATCH", 900)
     alone = run("verify", model, "--to", "python")
     assert rows_run(run("verify", model, "--to", "python", "--data", CHURN)) == rows_run(alone) + 2000
+
+
+def test_data_from_a_database(model, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "live.db")) as connection:
+        pd.read_csv(CHURN).to_sql("live", connection)
+    result = run("verify", model, "--to", "python", "--data", tmp_path / "live.db", "--from-table", "live")
+    assert rows_run(result) == rows_run(run("verify", model, "--to", "python")) + 2000
 
 
 def test_data_from_a_pipe_reaches_every_artifact(model):

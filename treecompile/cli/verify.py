@@ -10,8 +10,7 @@ import typer
 import treecompile
 from treecompile.cli import output as out
 from treecompile.cli.groups import refuse
-from treecompile.cli.options import Compiling, FileReading, ModelFile, Output
-from treecompile.data.options import ReadOptions
+from treecompile.cli.options import Compiling, Database, FileReading, ModelFile, Output
 from treecompile.emit import TARGETS, Options, given_options, target_of_file
 from treecompile.errors import InputError
 from treecompile.sources import Source
@@ -25,6 +24,7 @@ def command(
     model: ModelFile,
     compiling: Compiling,
     reading: FileReading,
+    database: Database,
     artifact: Annotated[
         Path | None, typer.Argument(metavar="ARTIFACT", help="A deployed copy. Default: fresh ones.")
     ] = None,
@@ -61,14 +61,15 @@ def command(
             "--script is for a server that treecompile cannot reach. Leave out either it or --db."
         )
     if data is None:
-        refuse(context, FileReading, "there is no --data to read.")
+        for group in (FileReading, Database):
+            refuse(context, group, "there is no --data to read.")
     tree = treecompile.load(model).tree
     targets = _targets(to or [], artifact, compiling, only_sql=script or db is not None)
     if script and targets != ["sql"]:
         raise InputError(f"--script checks SQL, and this is {', '.join(targets)}.")
     text = None if artifact is None else _read(artifact, targets[0])
 
-    rows = _rows(data, reading, tree, again=len(targets) > 1)
+    rows = _rows(data, Source(data, reading, database), tree, again=len(targets) > 1)
     if script:
         out.write(verify.script(tree, compiling, text=text, rows=rows()), output, inputs)
         return
@@ -95,12 +96,12 @@ def _targets(named: list[str], artifact: Path | None, options: Options, only_sql
 
 
 def _rows(
-    data: str | None, reading: ReadOptions, tree: Tree, again: bool
+    data: str | None, source: Source, tree: Tree, again: bool
 ) -> Callable[[], Iterable[Mapping[str, object]]]:
     """What reads the data for each artifact. A pipe can be read only once, so its rows are kept."""
     if data is None:
         return tuple
-    read = partial(Source(data, reading).rows, tree)
+    read = partial(source.rows, tree)
     return partial(iter, list(read())) if again and (data == "-" or Path(data).is_fifo()) else read
 
 

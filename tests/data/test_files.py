@@ -184,10 +184,9 @@ def test_refused_with_the_cause(name):
 
 
 @pytest.mark.parametrize("name", ["decimal commas", "thousands points", "dollars", "dates as %d/%m/%Y"])
-def test_generated_code_fails_loudly_on_a_local_notation(name, caplog):
+def test_generated_code_fails_loudly_on_a_local_notation(name):
     model, namespace = treecompile.learn(io.StringIO(SAME[name]), algorithm="id3", ignore=["city"]), {}
     exec(model.compile("python"), namespace)
-    assert "typed" in caplog.text
     rows = csv.DictReader(io.StringIO(SAME[name]), delimiter=";" if "city;" in SAME[name] else ",")
     refused = 0
     for row, label in zip(rows, model.predict(io.StringIO(SAME[name])), strict=True):
@@ -214,6 +213,11 @@ def test_generated_code_agrees_on_the_raw_file(text):
     model, namespace = treecompile.learn(io.StringIO(text), algorithm="id3"), {}
     exec(model.compile("python", unknown="route"), namespace)
     assert list(map(namespace["classify"], csv.DictReader(io.StringIO(text)))) == [row[-1] for row in ROWS]
+
+
+def test_compiling_names_the_columns_that_must_arrive_typed(caplog):
+    treecompile.learn(io.StringIO(SAME["dollars"]), algorithm="id3").compile("python")
+    assert "income" in caplog.text and "typed" in caplog.text
 
 
 def test_a_clean_file_needs_no_notice():

@@ -83,7 +83,7 @@ def main():
     recall = right[2][(held_out["event"] == "rare").to_numpy()].mean()
     print(
         *rare,
-        f"The rare class has {len(rare)} rules, which find {recall:.1%} of its held-out rows.",
+        f"Rules for the rare class find {recall:.1%} of its held-out rows.",
         sep="\n",
     )
     targets = {

@@ -105,6 +105,7 @@ def against_mllib(folder, arguments):
         # Neither side is timed while the JVM or numba compiles.
         fit_mllib(few)
         treecompile.learn(few, memory="50MB")
+        treecompile.learn(standard_table(ROWS_PER_FILE))  # large tables have kernels of their own
         model, our_seconds = timed(lambda: treecompile.learn(rows, memory=arguments.memory))
         peer, their_seconds = timed(fit_mllib, rows)
         scored = peer.transform(filled(spark.read.parquet(str(folder / "held-out.parquet"))))

@@ -47,7 +47,8 @@ def test_classes(labels, classes, unlabelled):
     ],
 )
 def test_typed_classes(labels, classes):
-    assert repr(read(pd.DataFrame({"x": [1, 2, 3], "class": labels})).classes) == repr(classes)
+    table = read(pd.DataFrame({"x": [1, 2, 3], "class": labels}), target="class")
+    assert (repr(table.classes), table.notices) == (repr(classes), ())
 
 
 @pytest.mark.parametrize(

@@ -103,7 +103,9 @@ def _doubts(column: Column, counts: dict[str, int], is_numeric: bool) -> list[st
         return [f"{target} has {len(classes):,} different numbers, and each is taken as a class of its own."]
     if gaps := [text for text in classes if text in USUAL_MARKERS and text != "None"]:
         return [f"{target} has the class {quoted(gaps)}. If that means no label, pass it to --missing."]
-    if column.kind is Kind.BOOLEAN and (odd := [t for t in counts if column.read(t) not in (t, None)]):
+    labels = [text for text in counts if column.read(text) is not None]
+    if column.kind is Kind.BOOLEAN and len(labels) > len(classes):
+        odd = [text for text in labels if text not in classes]
         return [f"{target}: read {quoted(odd)} as its classes {quoted(classes)}."]
     return []
 

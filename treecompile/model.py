@@ -20,7 +20,7 @@ from treecompile.rules import WordedRule, worded_rules
 from treecompile.sources import Origin, Source, reads
 from treecompile.summary import summary
 from treecompile.tree import Column, Label, Tree
-from treecompile.tree.wording import counted
+from treecompile.tree.wording import counted, enumerated
 
 if TYPE_CHECKING:
     import numpy as np
@@ -174,6 +174,8 @@ class Model:
             text = report(self.tree, origin.table, origin.settings, origin.report_name, options)
         else:
             text = emit.compile_tree(self.tree, "sql" if to == "html" else to, options)
+        if to == "html" or options.template is not None or emit.TARGETS[to].options:
+            _name_local_notations(self.tree)
         if check:
             from treecompile.verify import verify
 
@@ -267,6 +269,16 @@ class Model:
     def __reduce__(self) -> tuple[type["Model"], tuple[Tree, Origin]]:
         """A pickle, like every artifact, holds no training row."""
         return Model, (self.tree, Origin(dialect=self._origin.dialect))
+
+
+def _name_local_notations(tree: Tree) -> None:
+    """Generated code reads only plain numbers and ISO dates from text."""
+    if local := [f"{column.name!r} ({column.notation})" for column in tree.columns if column.notation]:
+        _log.warning(
+            "These columns were written in a local form, and must reach the generated code typed, "
+            "as numbers or dates: %s.",
+            enumerated(local),
+        )
 
 
 def is_model(source: str | os.PathLike[str]) -> bool:

@@ -1,0 +1,104 @@
+"""What a user's template sees: plain data and quoting filters. docs/templates.md promises these names."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict
+
+from treecompile.emit.answers import Answer, answers
+from treecompile.emit.c import C
+from treecompile.emit.java import Java
+from treecompile.emit.javascript import JavaScript
+from treecompile.emit.layout import Block, lay_out
+from treecompile.emit.options import Options
+from treecompile.emit.python import Python
+from treecompile.emit.sql.dialects import find_dialect
+from treecompile.tree import HIGHEST, LOWEST, Among, Column, Condition, Kind, Tree
+from treecompile.tree.columns import day_text
+from treecompile.tree.wording import Wording
+from treecompile.version import VERSION
+
+
+def model_context(tree: Tree, options: Options) -> dict[str, object]:
+    wording = Wording(tree)
+    by_rule = answers(tree, options)
+    rules = [
+        {
+            "number": rule.number,
+            "label": rule.label,
+            "answer": by_rule[rule.number],
+            "when": wording.when(rule),
+            "text": wording.rule(rule),
+            "rows": rule.rows,
+            "counts": rule.counts,
+            "probabilities": rule.probabilities,
+        }
+        for rule in tree.rules
+    ]
+    return {
+        "version": VERSION,
+        "target": tree.target.name,
+        "classes": tree.classes,
+        "columns": [_column(column) for column in tree.columns],
+        "rules": rules,
+        "notes": list(wording.notes()),
+        "lines": list(_lines(lay_out(tree), 0, by_rule)),
+    }
+
+
+def options_context(options: Options) -> dict[str, object]:
+    return {name: value for name, value in asdict(options).items() if name != "template"}
+
+
+def _column(column: Column) -> dict[str, object]:
+    return {
+        "name": column.name,
+        "kind": column.kind.value,
+        "categories": column.categories,
+        "spellings": dict(column.spellings),
+        "markers": column.markers,
+    }
+
+
+def _lines(block: Block, depth: int, by_rule: Mapping[int, Answer]) -> Iterator[dict[str, object]]:
+    for step in block.steps:
+        for arm in step.arms:
+            test = _test(step.column, arm.shortened)
+            yield {"kind": "if", "depth": depth, "column": _column(step.column), **test}
+            yield from _lines(arm.body, depth + 1, by_rule)
+            yield {"kind": "end", "depth": depth}
+    yield {"kind": "return", "depth": depth, "rule": block.rule.number, "answer": by_rule[block.rule.number]}
+
+
+def _test(column: Column, condition: Condition) -> dict[str, object]:
+    """What a value that is not missing must meet, and whether a missing one passes."""
+    operand: object = None
+    if isinstance(condition, Among):
+        spelled = (text for text, category in column.spellings.items() if category in condition.values)
+        operand = sorted({*condition.values, *spelled})
+        operator = ("not in" if condition.negated else "in") if operand else "any" if condition.negated else "none"
+    elif not condition.has_values or (condition.low, condition.high) == (LOWEST, HIGHEST):
+        operator = "any" if condition.has_values else "none"
+    else:
+        is_low = condition.low != LOWEST
+        cut = condition.low if is_low else condition.high
+        operator = (">" if cut.after else ">=") if is_low else "<=" if cut.after else "<"
+        operand = day_text(cut.value) if column.kind is Kind.DATE else cut.value
+    return {"operator": operator, "operand": operand, "missing": condition.missing}
+
+
+def _for_jinja(text: str) -> str:
+    """Text that comes through a second pass of Jinja, such as dbt's, unchanged."""
+    return re.sub(r"\{(?=[{%#])", '{{ "{" }}', text)
+
+
+def filters(options: Options) -> dict[str, Callable[..., str]]:
+    return {
+        "python": Python().literal,
+        "javascript": JavaScript().literal,
+        "java": Java().literal,
+        "c": C("").literal,
+        "sql": lambda value, dialect=options.dialect: find_dialect(dialect).literal(value),
+        "sql_name": lambda name, dialect=options.dialect: find_dialect(dialect).name(name),
+        "comment": lambda text: Python().comment(str(text)).replace("${", "$ {"),  # Spark expands ${x}
+        "jinja": _for_jinja,
+    }

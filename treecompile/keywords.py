@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar, get_args
 
@@ -93,6 +94,8 @@ def _plain(keyword: str, value: Any) -> Any:
         return tuple(
             map(str, value if isinstance(value, Iterable) and not isinstance(value, str) else [value])
         )
+    if keyword in ("target", "weight") and isinstance(value, Integral) and not isinstance(value, bool):
+        return str(value)  # pandas names columns 0, 1, 2 where a file has no header
     if keyword in _TEXTS and not isinstance(value, str):
         raise InputError(f"{keyword} must be given as text, not as {type(value).__name__}.")
     if keyword in _CHOICES and value not in _CHOICES[keyword]:

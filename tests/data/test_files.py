@@ -349,3 +349,21 @@ def test_damaged_text_gives_a_table_or_a_message():
         except InputError:
             outcomes.add("InputError")
     assert outcomes == {"Table", "InputError"}
+
+
+def test_a_header_that_may_be_data_is_named():
+    rows = "Ann,Oslo,yes\nBo,Rome,no\nCy,Bern,yes\nDi,Riga,no\n"
+    assert "Line 1 is taken as the header, though 'yes'" in read(rows).notices[0]
+    assert read("name,city,member\n" + rows).notices == ()
+    assert read("size,spam\n1,spam\n2,ham\n3,spam\n").notices == ()
+
+
+@pytest.mark.parametrize("text", ["a,y\n--,---\n1,p\n2,q\n", "| a | y |\n|--:|:--|\n| 1 | p |\n| 2 | q |\n"])
+def test_a_ruling_under_the_header_is_no_row(text):
+    table = read(text)
+    assert (table.classes, table.values["a"].tolist()) == (("p", "q"), [1, 2])
+
+
+def test_full_width_separators_are_named():
+    with pytest.raises(InputError, match="separated by the full-width"):
+        read("年龄，结果\n18，是\n20，否\n")

@@ -157,6 +157,12 @@ def test_row_order_changes_nothing(cells, separator):
         ("ref", [f"C-{n * 7919 % 10007}" for n in range(150)], "an identifier"),
         ("day", [f"D{n}" for n in range(1, 15)], "an identifier"),
         ("remark", [f"the customer called about order {n % 90}" for n in range(150)], "free text"),
+        ("Rule", range(1, 5), "row numbers"),
+        ("Case", ["R1", "R2", "R3", "R4"], "an identifier"),
+        ("Kundennummer", [n * 7919 % 10007 for n in range(150)], "an identifier"),
+        ("客户编号", [n * 7919 % 10007 for n in range(150)], "an identifier"),
+        ("身份证号", [*range(11010000, 11010100), "1101010X"], "an identifier"),
+        ("start", [f"{n % 24}:{n % 59:02}" for n in range(150)], "times of day or durations"),
         ("x", [""] * 9, "no values"),
         ("", "abcabc", "no name"),
     ],
@@ -170,6 +176,7 @@ def test_left_out(name, cells, reason):
     ("name", "cells"),
     [
         ("income", [n * 7919 % 10007 for n in range(150)]),
+        ("amount_inr", [n * 7919 % 10007 for n in range(150)]),
         ("year", range(1950, 2020)),
         ("hours", range(1, 11)),
         ("colour", ["red", "green", "blue", "grey", "pink", "teal", "tan"]),
@@ -190,3 +197,40 @@ def test_an_identifier_stays_if_kept_or_alone():
 def test_row_numbers_survive_unlabelled_rows():
     table = read(as_text([["n", "x", "class"], *([n, n % 7, "ab"[n % 2] * (n != 9)] for n in range(1, 101))]))
     assert (table.left_out, table.unlabelled) == ({"n": "row numbers"}, 1)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        ([" $ -   ", " $ (12.50)", " $  1,200.00 ", "-$ 3.00"], [0, -12.5, 1200, -3]),
+        (["$-", "$(12.50)", "$7.25"], [0, -12.5, 7.25]),
+        (["-   €", "1.200,50 €", "-3,00 €"], [0, 1200.5, -3]),
+        (["￥12", "￥7.5"], [12, 7.5]),
+    ],
+)
+def test_money_as_spreadsheets_print_it(cells, values):
+    assert first(read_column(cells * 60))[1] == values * 60
+    assert first(read_column(cells[::-1]))[1] == values[::-1]
+
+
+@pytest.mark.parametrize("forms", [("{}.50", "${}.25", "€{}"), ("{}K", "{}.5M", "{}")])
+def test_amounts_in_mixed_units_make_no_categories(forms):
+    with pytest.raises(InputError, match=r"Line \d: Column 'x' holds numbers such as.*--categorical.$"):
+        read_column([forms[n % 3].format(n % 90 + 1) for n in range(300)])
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "notice"),
+    [
+        ("x", [f"{2020 + n % 5}-{n % 12 + 1:02}" for n in range(300)], "60 categories, in no order"),
+        ("x", [f"{n % 28 + 1} mars 2024" for n in range(300)], "28 categories, in no order"),
+        ("seat", [f"{n % 29}{'ABC'[n % 3]}" for n in range(300)], "87 categories, in no order"),
+        ("OrderDate", [45000 + n % 90 for n in range(300)], "serial dates"),
+        ("x", ["EU", "US", "*"] * 3, "'*' is read as a value of its own"),
+        ("salary", [45000 + n % 90 for n in range(300)], None),
+        ("zip", [f"0{1000 + n % 50}" for n in range(300)], None),
+        ("strand", "+-+-", None),
+    ],
+)
+def test_a_reading_that_may_surprise_is_named(name, cells, notice):
+    assert [notice in told for told in read_column(cells, name).notices] == [True] * bool(notice)

@@ -4,7 +4,7 @@ import io
 import os
 import subprocess
 import sys
-from datetime import date
+from datetime import date, time
 from decimal import Decimal
 
 import numpy as np
@@ -13,6 +13,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+import treecompile
 from tests.command import run
 from tests.data.tables import HEADER, as_text, clean_rows, content, read
 from treecompile.errors import InputError
@@ -167,3 +168,23 @@ def test_a_small_file_in_an_ascii_locale_needs_no_heavy_library(tmp_path):
         [sys.executable, "-c", script, tmp_path / "a.csv"], env=environment, text=True
     )
     assert printed.strip() == ascii("Zürich")
+
+
+def test_a_sheets_errors_are_named_and_its_times_are_no_dates():
+    def write(file):
+        with xlsxwriter.Workbook(file, {"default_date_format": "hh:mm"}) as book:
+            book.add_worksheet("notes").write_formula(0, 0, "=NA()", None, "#REF!")
+            sheet = book.add_worksheet("data")
+            for place, row in enumerate([["x", "at", "y"], *([n, time(9), "ab"[n % 2]] for n in range(4))]):
+                sheet.write_row(place, 0, row)
+            sheet.write_formula(2, 0, "=1/0", None, "#DIV/0!")
+            sheet.write_formula(3, 0, "=NA()", None, "#N/A")
+
+    table = read(saved(write), sheet="data")
+    assert table.notices == ("Cells with errors are read as missing values: 2 with '#DIV/0!', '#N/A'.",)
+    assert table.columns[1].categories == ("09:00:00",)
+
+
+def test_a_frames_numbered_columns_go_by_their_numbers():
+    frame = pd.DataFrame([["a", 1, 2], ["b", 2, 1]])
+    assert treecompile.learn(frame, target=0, weight=np.int64(2)).target == "0"

@@ -116,6 +116,10 @@ class Encoder:
 def _advice(column: Column, text: str) -> str:
     if column.kind is Kind.DATE and any(map(dates.date_order, dates.candidate_notations(text))):
         return "For dates like it, pass --date-order dmy or --date-order mdy."
+    if column.kind is Kind.DATE and re.fullmatch(r"\d{5}(\.\d+)?", text):
+        return "If it is a spreadsheet's serial date, format the column as dates and save again."
+    if column.kind is Kind.NUMBER and dates.candidate_notations(text):
+        return "The training table had numbers here, not dates."
     if column.kind is Kind.NUMBER and re.fullmatch(r"[-+ ]*[\d.,]*[.,][\d.,]* *", text):
         return "For numbers like it, name the decimal mark with --decimal , or --decimal ."
     written = f"The training file wrote them as {column.notation}. " if column.notation else ""

@@ -27,6 +27,10 @@ EMPTY = "no values"
 NESTED = "not single values"
 _NAN = re.compile("[-+]?nan", re.IGNORECASE)
 _MAYBE_GAP = rf"(?i)^([\s\x1c-\x1f]*|{_NAN.pattern}|{'|'.join(map(pl.escape_regex, USUAL_MARKERS))})$"
+_DATE_NAME = re.compile(
+    r"(?i:(^|[\W_])(date|day|dob|fecha|data|since|joined)($|[\W_])|datum|日期|日付|\w_(at|on|dt)$)|[a-z]Date"
+)
+_SERIAL_DAYS = (10_000, 60_000)  # 1927 to 2064
 
 
 class Feature(NamedTuple):
@@ -127,7 +131,7 @@ class Typist:
             return EMPTY
         column = replace(done.column, whole=done.column.kind is Kind.NUMBER and is_whole(done.values))
         reason = screen and column.whole and identifiers.among_numbers(name, done.values, self._all_rows)
-        return reason or done._replace(column=column)
+        return reason or Feature(column, done.values, (*done.notices, *_serial_dates(column, done.values)))
 
     def _numbers(self, name: str, cells: Numbers) -> Feature:
         markers = tuple(sorted(cells.markers.union(self._markers)))
@@ -152,8 +156,9 @@ class Typist:
             if reason and identifiers.is_named_so(name):
                 return reason
             row = cells.first_row(stray.texts)
-            units = "" if row else " If the row holds units, remove it."
-            raise CellError(row, stray.message(cells.distinct[int(cells.codes[row])]) + units) from None
+            text = cells.distinct[int(cells.codes[row])]
+            units = "" if row or re.match(r"\W*\d", text) else " If the row holds units, remove it."
+            raise CellError(row, stray.message(text) + units) from None
         if reading.kind.is_ordered:
             column, notices = (
                 Column(name, reading.kind, markers=all_markers, notation=reading.notation),
@@ -164,7 +169,29 @@ class Typist:
         else:
             counts = dict(zip(entries.texts.to_list(), entries.counts.tolist(), strict=True))
             column, notices = category_column(name, counts, markers, keep_case=name in self._roles.keep)
+            notices += [] if is_categorical else _wildcards(column)
         return Feature(column, coded_values(column, cells), tuple(filter(None, (reading.notice, *notices))))
+
+
+def _wildcards(column: Column) -> list[str]:
+    """Decision tables write "any value" so. Beside `+`, they are signs."""
+    found = [text for text in ("*", "-") if text in column.categories and "+" not in column.categories]
+    return [
+        f"Column {column.name!r}: {text!r} is read as a value of its own. If it means any value, write a "
+        "row for each. If it means a missing value, pass it to --missing."
+        for text in found[:1]
+    ]
+
+
+def _serial_dates(column: Column, values: Values) -> list[str]:
+    if column.kind is not Kind.NUMBER or column.notation or not _DATE_NAME.search(column.name):
+        return []
+    if not _SERIAL_DAYS[0] < np.nanmin(values) <= np.nanmax(values) < _SERIAL_DAYS[1]:
+        return []
+    return [
+        f"Column {column.name!r} is read as numbers, such as {np.nanmax(values):.0f}. If these are a "
+        "spreadsheet's serial dates, format them as dates and save again, to get dates in the rules."
+    ]
 
 
 def _decimal_shown(column: Column) -> DecimalMark | None:

@@ -11,6 +11,7 @@ from treecompile.tree.routing import Values
 IDENTIFIER = "an identifier"
 ROW_NUMBERS = "row numbers"
 FREE_TEXT = "free text"
+TIMES = "times of day or durations"
 
 # In a smaller table any column's values may all differ, so only a name or a pattern can tell.
 _TELLING_ROWS = 20
@@ -19,11 +20,15 @@ _ID = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid|identifier)|id[\W_].*|"
     r"(row|user|record|customer|order|item|case|patient)id"
     r"|index|idx|row|row.?(num|number|no|names)|no\.?|nr\.?|#"
-    r"|unnamed: 0|column 1|__index_level_0__|编号|序号)"
+    r"|(rule|case|scenario|row) ?#?|unnamed: 0|column 1|__index_level_0__|.*(编号|編號|序号|番号|번호))"
     r"|.*[a-z0-9]I[dD]"
 )
-_SERIAL = re.compile(r"(?i:(.*[\W_])?(no|nr|number|key|serial|code)\.?)|.*[a-z](No|Number|Key|Code)")
-_NAME = re.compile(r"(?i:(.*[\W_])?(name|e-?mail))|.*[a-z]Name")
+_SERIAL = re.compile(
+    r"(?i:(.*[\W_])?(no|nr|number|key|serial|code)\.?|.*(nr\.|nummer)|(n°|n[uú]m[eé]ro)([\W_].*)?)"
+    r"|.*[a-z](No|Nr|Number|Key|Code)|.*([号號]|号码|號碼)"
+)
+_NAME = re.compile(r"(?i:(.*[\W_])?(name|e-?mail))|.*[a-z]Name|.*(姓名|氏名)")
+_TIME = re.compile(r"(-?\d+ days?,? \+?)?-?\d+:\d\d(:[\d.]+)?( ?[AP]M)?", re.IGNORECASE)
 
 
 def is_named_so(name: str) -> bool:
@@ -61,6 +66,8 @@ def among_texts(entries: Entries) -> str | None:
         is_out = is_prose or distinct >= 0.9 * rows or is_named
     else:
         is_out = distinct == rows and (is_prose or is_named or _are_numbered(texts))
+    if is_out and all(map(_TIME.fullmatch, entries.probes)):
+        return TIMES
     return None if not is_out else FREE_TEXT if is_prose else IDENTIFIER
 
 

@@ -56,7 +56,21 @@ def judge(entries: Entries, decimal: DecimalMark | None, order: DateOrder | None
     if reading := _dates(entries, order):
         return reading
     has_numbers = any(numbers.may_be_number(text) and "inf" not in text.lower() for text in entries.probes)
-    return _numbers(entries, decimal) if has_numbers else Reading(Kind.CATEGORY)
+    reading = _numbers(entries, decimal) if has_numbers else Reading(Kind.CATEGORY)
+    if reading == Reading(Kind.CATEGORY) and len(entries.texts) > _MANY_NUMBERS:
+        return reading._replace(notice=_unordered(entries))
+    return reading
+
+
+def _unordered(entries: Entries) -> str:
+    """A notice for categories that a user may take for numbers, dates or times."""
+    probes = entries.probes
+    if all(map(str.isdigit, probes)) or not all(re.match(r"\W*\d", text) for text in probes):
+        return ""
+    return (
+        f"Column {entries.name!r} is read as {len(entries.texts):,} categories, in no order, such as "
+        f"{quoted(probes[:2])}. To test it with < and >, write it as plain numbers or as YYYY-MM-DD."
+    )
 
 
 def _numbers(entries: Entries, decimal: DecimalMark | None) -> Reading:
@@ -105,6 +119,9 @@ def _mixed(entries: Entries, is_number: NDArray[np.bool_], whole: bool) -> Readi
     words = entries.texts.filter(~is_number)
     # Beside a dash, a spreadsheet's error or fractions, even a few numbers are hardly categories.
     fewest = 2 if not whole or words.str.contains(r"^(#.*|\W+)$").all() else 4
+    if not are_strays and _are_amounts(entries):
+        sample = quoted(entries.texts.filter(is_number)[-1:])
+        raise _stray(entries.name, f"numbers such as {sample}", words.to_list())
     if len(figures) < fewest or len(figures) <= len(word_rows) or not are_strays:
         return Reading(Kind.CATEGORY)
     if not is_many and all(map(_BAND.fullmatch, words)):
@@ -115,6 +132,16 @@ def _mixed(entries: Entries, is_number: NDArray[np.bool_], whole: bool) -> Readi
         Kind.CATEGORY,
         notice=f"Column {entries.name!r} is read as categories: it has {quoted(words)} among its numbers. "
         "If that means a missing value, pass it to --missing.",
+    )
+
+
+def _are_amounts(entries: Entries) -> bool:
+    """Whether many numbers differ in their units, as `$5`, `€7` and `1.5M` do. `12A` is a code."""
+    texts = entries.texts.gather_every(len(entries.texts) // 500 + 1)
+    return (
+        len(texts) > _MANY_NUMBERS
+        and sum(map(numbers.may_be_number, texts)) >= 0.9 * len(texts)
+        and texts.str.contains(r"\p{Sc}|%|^[^.]*[0-9][.,][0-9][^.]*$").sum() >= 0.1 * len(texts)
     )
 
 

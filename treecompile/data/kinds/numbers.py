@@ -26,12 +26,14 @@ _DIGITS: dict[str, tuple[DecimalMark, str]] = {
     "1 234,5": (",", f"[0-9]*|[1-9][0-9]{{0,2}}(?:{_SPACE}[0-9]{{3}})+"),
 }
 _SAMPLE = re.compile(rf"(.*?)({'|'.join(map(re.escape, _DIGITS))})(.*)", re.DOTALL)
-_CURRENCY = "(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪₫฿]|USD|EUR|GBP|CHF|JPY|CNY)"
+_CURRENCY = "(?:[A-Z]{0,2}[$€£¥￥₹₩₽₺₪₫฿]|USD|EUR|GBP|CHF|JPY|CNY)"
 _UNIT = r"[%‰$€£¥₽]|°?[^\W\d_]{1,8}(?:/[^\W\d_]{1,3})?[²³]?|°"
 _WITH_UNIT = re.compile(
-    rf"\(?{_SIGN}?({_CURRENCY}{_SPACE}?)?{_SIGN}?[.,]?\d(?:[\d.,'’]|{_SPACE}(?=\d)|[eE]{_SIGN}?(?=\d))*"
-    rf"({_SPACE}?(?:{_UNIT}))?[-)]?"
+    rf"\(?{_SIGN}?(?:({_CURRENCY}{_SPACE}?){_SPACE}*\(?)?{_SIGN}?[.,]?\d"
+    rf"(?:[\d.,'’]|{_SPACE}(?=\d)|[eE]{_SIGN}?(?=\d))*({_SPACE}?(?:{_UNIT}))?[-)]?"
 )
+# Zero, as a spreadsheet's accounting format prints it.
+_NIL = rf"^\s*(?:{_CURRENCY}\s*-|-\s+{_CURRENCY})\s*$"
 # As likely a thousand and more as one and a fraction.
 _TWO_WAYS = r"^[^0-9]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*$"
 
@@ -76,14 +78,15 @@ def candidate_notations(text: str) -> Iterator[str]:
 
 def fitting_notations(texts: pl.Series) -> list[str]:
     """The simplest notation that all these texts are in; or one for each decimal mark, if both fit."""
-    if not may_be_number(texts[0]):
+    if not may_be_number(texts[0]) and not re.fullmatch(_NIL, texts[0]):
         return []
     if not parse_numbers(texts, PLAIN).has_nulls():
         has_two_ways = texts.str.contains(".", literal=True).any() and not shows_decimal_point(texts)
         is_dotted = has_two_ways and not parse_numbers(texts, DOTTED_THOUSANDS).has_nulls()
         return [PLAIN, DOTTED_THOUSANDS] if is_dotted else [PLAIN]
     by_mark: dict[str, str] = {}
-    for notation in candidate_notations(texts.filter(texts != "0")[0]):
+    sample = next((text for text in texts if text != "0" and not re.fullmatch(_NIL, text)), "")
+    for notation in candidate_notations(sample):
         mark = notation_parts(notation).decimal
         if mark not in by_mark and not any(
             parse_numbers(part, notation).has_nulls() for part in (texts[:99], texts)
@@ -116,21 +119,25 @@ def _parser(notation: str) -> pl.Expr:
     digits = f"(?:{_DIGITS[parts.digits][1]})(?:[{parts.decimal}][0-9]*)?(?:[eE][-+]?[0-9]+)?"
     before, after = before and f"{before}{_SPACE}*", after and f"{_SPACE}*{after}"
     amount = before + digits + after
-    forms = (f"{_SIGN}?{amount}", f"{before}{_SIGN}{digits}{after}", rf"\({amount}\)", f"{amount}-", "0")
+    negatives = (rf"\({amount}\)", rf"{before}\({digits}\){after}", f"{amount}-")
+    forms = (f"{_SIGN}?{amount}", f"{before}{_SIGN}{digits}{after}", *negatives, "0")
     text = pl.col("text").str.strip_chars()
     bare = text.str.strip_chars_start("(-−+")
     if parts.before or parts.after:
-        bare = bare.str.strip_prefix(parts.before.strip()).str.strip_chars_start("-−+ \xa0\u202f\u2009")
+        bare = bare.str.strip_prefix(parts.before.strip()).str.strip_chars_start("(-−+ \xa0\u202f\u2009")
     bare = bare.str.strip_chars_end(")-")
     if parts.after:
-        bare = bare.str.strip_suffix(parts.after.strip()).str.strip_chars_end()
+        bare = bare.str.strip_suffix(parts.after.strip()).str.strip_chars_end(") \xa0\u202f\u2009")
     if parts.digits[1] != "2":
         groups = {" ": _SPACE, "'": "['’]"}.get(parts.digits[1])
         bare = bare.str.replace_all(groups or parts.digits[1], "", literal=not groups)
     if parts.decimal == ",":
         bare = bare.str.replace(",", ".", literal=True)
     size = pl.when(text.str.contains(f"^(?:{'|'.join(forms)})$")).then(bare.cast(pl.Float64, strict=False))
-    return pl.when(text.str.contains(r"^[^0-9]*[-−(]|-$")).then(-size).otherwise(size)
+    signed = pl.when(text.str.contains(r"^[^0-9]*[-−(]|-$")).then(-size).otherwise(size)
+    if re.fullmatch(_CURRENCY, (parts.before + parts.after).strip()):
+        return pl.when(text.str.contains(f"^{before}-{after}$")).then(0.0).otherwise(signed)
+    return signed
 
 
 def shows_decimal_point(texts: pl.Series) -> bool:

@@ -16,6 +16,7 @@ HEAD_ROWS = 200  # how many are looked at
 _MOST_TITLE_ROWS = 50
 # Whatever is written like a number or a date, in any notation.
 _FIGURE = re.compile(r"[-+−(]?[$€£¥]?[-+ ]?[.,]?\d[\d.,/:' \xa0\u202f-]*([eE][-+]?\d+)?[%€)]?")
+_RULING = re.compile(r"[-=:+| ]*(--|==)[-=:+| ]*")  # under the header, in Markdown and from SQL shells
 
 
 class Row(NamedTuple):
@@ -61,12 +62,35 @@ def find_heading(rows: Sequence[Row], options: ReadOptions, unit: str) -> Headin
         usual = _usual_width(filled[at:])
         width = max(filled_width(row.cells) for row in filled[at:] if row is first or len(row.cells) == usual)
         header, start = first.cells[:width], first.place + 1
+        _check_separator(header)
+        notices += _header_doubts(first, below, unit)
     top = next((row for row in filled if row.place >= start), None)
+    if top and _RULING.fullmatch(" ".join(top.cells)):
+        below, start = [row for row in below if row is not top], top.place + 1
+        top = next((row for row in filled if row.place >= start), None)
     if top and _holds_units(top.cells, [row for row in below if row is not top], options.missing):
         units = quoted(cell for cell in top.cells if cell.strip())
         notices.append(f"{unit.capitalize()} {top.place} holds units ({units}), and is left out.")
         start = top.place + 1
     return Heading(header, [row for row in rows if row.place >= start], notices)
+
+
+def _check_separator(header: Sequence[str]) -> None:
+    if len(header) == 1 and (mark := re.search("[，；]", header[0])):
+        raise InputError(
+            f"The columns seem to be separated by the full-width {mark[0]!r}. Replace it with a plain comma."
+        )
+
+
+def _header_doubts(header: Row, below: Sequence[Row], unit: str) -> list[str]:
+    """Over text alone, one name among its own values proves nothing: `spam` may head spam and ham."""
+    fits = _fits(header.cells, below)
+    if any(fit.over_figures for fit in fits) or not (found := [fit.text for fit in fits if fit.recurs]):
+        return []
+    return [
+        f"{unit.capitalize()} {header.place} is taken as the header, though {found[0]!r} is also a value "
+        "in its column. If the file has no header, give the columns' names with --names A,B,C."
+    ]
 
 
 def _usual_width(rows: Sequence[Row]) -> int:

@@ -2,8 +2,10 @@
 
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import IO
+from xml.etree import ElementTree
 
 import fastexcel
 import polars as pl
@@ -17,6 +19,8 @@ from treecompile.data.sources.source import Batch, Source
 from treecompile.errors import InputError, suggestion
 
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
+_ERROR = re.compile(rb' t="e"[^>]*>(?:<f[^>]*/>|<f[^>]*>[^<]*</f>)?<v>(#[^<]{1,20})</v>')
+_CHUNK_BYTES = 4 << 20
 
 
 class Sheet(Source):
@@ -26,8 +30,8 @@ class Sheet(Source):
             file.seek(0)
             book = fastexcel.read_excel(file.read())
             name = _chosen_sheet(book, options.sheet)
-            grid = _grid(book, name)
-        except (fastexcel.FastExcelError, zipfile.BadZipFile):
+            grid, errors = _grid(book, name), _errors(file, name)
+        except (fastexcel.FastExcelError, zipfile.BadZipFile, ElementTree.ParseError):
             raise InputError(
                 "The file is no workbook that can be read. If it is an archive, unpack it."
             ) from None
@@ -39,6 +43,10 @@ class Sheet(Source):
             others = quoted(other for other in book.sheet_names if other != name)
             self.notice(f"Read the sheet {name!r}. --sheet chooses another: {others}.")
         self.notices += notices
+        if errors:
+            self.notice(
+                f"Cells with errors are read as missing values: {errors.total():,} with {quoted(errors)}."
+            )
         first = body[0].place if body else len(grid) + 1
         cells = grid.slice(first - 1).get_columns()
         self._frame = pl.DataFrame(list(map(_typed, cells[: len(self.names)])))
@@ -102,8 +110,36 @@ def _grid(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
     return pl.select(exact)
 
 
+def _errors(file: IO[bytes], name: str) -> Counter[str]:
+    """How often each error occurs in the sheet. fastexcel reads them as empty cells."""
+    errors: Counter[str] = Counter()
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as archive:
+            for part in _sheet_parts(archive, name):
+                with archive.open(part) as xml:
+                    rest = b""
+                    while chunk := xml.read(_CHUNK_BYTES):
+                        cells, _, rest = (rest[-_CHUNK_BYTES:] + chunk).rpartition(b"</c>")
+                        errors.update(error.decode(errors="replace") for error in _ERROR.findall(cells))
+    return errors
+
+
+def _sheet_parts(archive: zipfile.ZipFile, name: str) -> list[str]:
+    """The part that holds this sheet. There is none in a workbook that is no xlsx."""
+    indexes = ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
+    if not set(indexes) <= set(archive.namelist()):
+        return []
+    book, links = (ElementTree.fromstring(archive.read(index)) for index in indexes)
+    sheets = [sheet for sheet in book.iterfind("{*}sheets/*") if sheet.get("name") == name]
+    keys = {value for sheet in sheets for key, value in sheet.items() if key.endswith("}id")}
+    targets = {link.get("Target", "") for link in links if link.get("Id") in keys}
+    return [part for part in archive.namelist() if {f"/{part}", part.removeprefix("xl/")} & targets]
+
+
 def _typed(cells: pl.Series) -> pl.Series:
-    """A sheet's TRUE and FALSE are booleans, and its dates have no time of day."""
+    """A sheet's TRUE and FALSE are booleans, its dates have no time of day, and its times no date."""
     if cells.count() and cells.is_in(["true", "false"]).all():
         return cells == "true"
+    if cells.str.starts_with("1899-12-31 ").all():
+        return cells.str.strip_prefix("1899-12-31 ")
     return cells.str.replace("^([0-9-]{10}) 00:00:00$", "$1")

@@ -31,3 +31,8 @@ def test_it_stays_short_and_harmless():
     assert len(lines) < 12
     assert all(line.isprintable() and len(line) < 250 for line in lines)
     assert "1,997 more" in summary
+
+
+def test_keep_is_offered_only_where_it_helps():
+    summary = treecompile.learn({"blank": [None] * 4, "x": [1, 2, 1, 2], "y": list("abab")}).summary()
+    assert summary.endswith("Note: Left out blank: no values.")

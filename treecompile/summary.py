@@ -34,16 +34,20 @@ def notes(tree: Tree, table: "Table | None") -> list[str]:
     """What a user should know before trusting the tree."""
     return [
         *(reading_notes(table) if table else ()),
-        *(caution.message for caution in summary_warnings(tree)),
+        *(caution.message for caution in summary_warnings(tree, table)),
     ]
 
 
 def reading_notes(table: "Table") -> list[str]:
+    from treecompile.data.features import EMPTY, NESTED
+    from treecompile.data.identifiers import TIMES
+
+    remedies = {EMPTY: "", NESTED: "", TIMES: " To use a column, write it as numbers, such as minutes."}
     by_reason = defaultdict(list)
     for name, reason in table.left_out.items():
         by_reason[reason].append(_short(name))
     found = [
-        f"Left out {_listed(names)}: {reason}. To use a column, add --keep."
+        f"Left out {_listed(names)}: {reason}." + remedies.get(reason, " To use a column, add --keep.")
         for reason, names in by_reason.items()
     ]
     if table.unlabelled:

@@ -85,3 +85,26 @@ def test_importance_is_scikit_learns(weighted):
 def test_importance_of_a_chain_a_leaf_and_uncounted_rules():
     assert sum(importance(chain(2000)).values()) == pytest.approx(1)
     assert importance(chain(0)) == importance(edited_tree()) == {}
+
+
+def test_leaks_that_the_tree_does_not_test_are_named_too():
+    rows = [
+        {
+            "recovered": 1 + place if row["defaulted"] else None,
+            "status": "ab"[row["defaulted"]] + str(place % 3),
+            "days_late": place % 30 + 90 * row["defaulted"],
+            **row,
+        }
+        for place, row in enumerate(loans(lambda rng, bad: bad != (rng.random() < 0.05)) * 3)
+    ]
+    summary = treecompile.learn(rows).summary()
+    told = "".join(line for line in summary.splitlines() if "leak" in line)
+    assert [told.count(repr(name)) for name in list(rows[0])[:-1]] == [1, 1, 1, 0, 0]
+
+
+def test_a_tree_of_rates_is_pointed_to_them():
+    rng = random.Random(1)
+    rows = [{"x": x, "y": rng.random() < (0.3 if x > 7 else 0.01)} for x in rng.choices(range(10), k=1000)]
+    assert "--objective probability" in treecompile.learn(rows).summary()
+    assert "--returns probability" in treecompile.learn(rows, objective="probability").summary()
+    assert "--returns probability" in str(treecompile.evaluate(rows, objective="probability", folds=2))

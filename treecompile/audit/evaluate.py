@@ -1,7 +1,7 @@
 """Cross-validate a learner, or score a tree. Both come down to counts by rule and class."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -48,7 +48,7 @@ def score_counts(
     scores = Scores(tuple(classes), tuple(counts.sum(axis=0).tolist()), confusion, weighted)
     rules = tuple(_rule_scores(tree, counts, amounts, weighted))
     cautions = (
-        *_no_better_than_majority("On these rows the model", scores, bool(tree.settings.get("class_weight"))),
+        *_no_better_than_majority("On these rows the model", scores, tree.settings),
         *warnings.never_predicted(tree),
         *_new_classes(scores, len(tree.classes)),
         *_slipped_rules(rules),
@@ -95,7 +95,7 @@ def cross_validate(
     scores = pooled(settings.max_rules)
     never = [label_text(score.label) for score in scores.by_class if score.precision is None and score.rows]
     cautions = (
-        *_no_better_than_majority("On held-out rows the tree", scores, settings.class_weight is not None),
+        *_no_better_than_majority("On held-out rows the tree", scores, vars(settings)),
         *([warnings.never_predicted_caution(never)] if never else []),
         *_scarce_classes(scores, len(trials)),
     )
@@ -174,11 +174,14 @@ def _suggested(menu: Sequence[Size], rows: int) -> int | None:
     return size.max_rules if 1 < size.rules <= menu[-1].rules - 1 else None
 
 
-def _no_better_than_majority(subject: str, scores: Scores, class_weighted: bool) -> Iterator[Caution]:
+def _no_better_than_majority(
+    subject: str, scores: Scores, settings: Mapping[str, object]
+) -> Iterator[Caution]:
     # Whoever weights a class gives up plain accuracy on purpose.
-    gains_balance = class_weighted and scores.balanced_accuracy > scores.balanced_baseline
+    gains_balance = settings.get("class_weight") and scores.balanced_accuracy > scores.balanced_baseline
     if scores.accuracy <= scores.baseline < 1 and not gains_balance:
-        yield warnings.majority_caution(subject, label_text(scores.majority))
+        seeks_rates = settings.get("objective") == "probability"
+        yield warnings.majority_caution(subject, label_text(scores.majority), seeks_rates)
 
 
 def _scarce_classes(scores: Scores, folds: int) -> Iterator[Caution]:

@@ -1,11 +1,14 @@
-"""What to beware of in a tree. All of it comes from the rules' counts, so a saved model is enough."""
+"""What to beware of in a tree. The rules' counts are enough, but a table can show further leaks."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from treecompile.tree import Split, Tree
 from treecompile.tree.totals import node_counts, own_weights
 from treecompile.tree.wording import enumerated
+
+if TYPE_CHECKING:
+    from treecompile.data.table import Table
 
 # With fewer rows than this, even a rule that is always right may be wrong over a quarter of the time:
 # the 95% Wilson interval of 10 in 10 starts at 72%.
@@ -19,21 +22,47 @@ class Caution(NamedTuple):
     message: str  # whole without the title, and safe to print
 
 
-def summary_warnings(tree: Tree) -> list[Caution]:
+def summary_warnings(tree: Tree, table: "Table | None" = None) -> list[Caution]:
     """Those that deserve a line after every run."""
-    return [*likely_leak(tree), *no_better_than_majority(tree), *never_predicted(tree)]
+    return [*likely_leaks(tree, table), *no_better_than_majority(tree), *never_predicted(tree)]
 
 
-def all_warnings(tree: Tree) -> list[Caution]:
-    return [*summary_warnings(tree), *thin_rules(tree), *uncounted_rules(tree)]
+def all_warnings(tree: Tree, table: "Table | None" = None) -> list[Caution]:
+    return [*summary_warnings(tree, table), *thin_rules(tree), *uncounted_rules(tree)]
 
 
-def likely_leak(tree: Tree) -> Iterator[Caution]:
+def likely_leaks(tree: Tree, table: "Table | None") -> Iterator[Caution]:
+    yield from (at_root := list(_leak_at_root(tree)))
+    if table is None:
+        return
+    from treecompile.audit.leaks import telling_columns
+
+    root = tree.nodes[0]
+    named = root.column.name if at_root and isinstance(root, Split) else None
+    if others := [repr(name) for name in telling_columns(table, gives_away) if name != named]:
+        subject = f"Column {others[0]}" if len(others) == 1 else f"Each of the columns {enumerated(others)}"
+        yield Caution(
+            "Likely leak",
+            f"{subject} alone {'also ' * len(at_root)}gives {tree.target.name!r} away: a likely leak. "
+            "If it is only known after the outcome, leave it out with --ignore.",
+        )
+
+
+def gives_away(groups: Sequence[Sequence[int]]) -> bool:
+    """Whether groups of rows, each with these class counts, tell the class."""
+    totals = [sum(column) for column in zip(*groups, strict=True)]
+    rows, mistakes = sum(totals), sum(sum(counts) - max(counts) for counts in groups)
+    minority = rows - max(totals)
+    # A few rows, or many small groups, fall into line by chance.
+    return minority >= THIN_ROWS and rows >= THIN_ROWS * len(groups) and mistakes <= LEAK_MISTAKES * minority
+
+
+def _leak_at_root(tree: Tree) -> Iterator[Caution]:
     """Whether the tests at the top of the tree, all on one column, give the target away."""
     root, counts = tree.nodes[0], node_counts(tree)
     if not isinstance(root, Split) or counts[0] is None:
         return
-    pending, mistakes, groups = [0], 0, 0
+    pending, groups = [0], []
     while pending:
         index = pending.pop()
         node, here = tree.nodes[index], counts[index]
@@ -42,16 +71,12 @@ def likely_leak(tree: Tree) -> Iterator[Caution]:
         if isinstance(node, Split) and node.column.name == root.column.name:
             pending += [branch.child for branch in node.branches]
         else:
-            mistakes += sum(here) - max(here)
-            groups += 1
-    rows = sum(counts[0])
-    minority = rows - max(counts[0])
-    # A few rows, or many small groups, fall into line by chance.
-    if minority >= THIN_ROWS and rows >= THIN_ROWS * groups and mistakes <= LEAK_MISTAKES * minority:
+            groups.append(here)
+    if gives_away(groups):
         yield Caution(
             "Likely leak",
-            f"Column {root.column.name!r} alone gives {tree.target.name!r} away in {rows - mistakes:,} of "
-            f"{rows:,} rows: a likely leak. If it is only known after the outcome, "
+            f"Column {root.column.name!r} alone gives {tree.target.name!r} away in {sum(map(max, groups)):,} "
+            f"of {sum(counts[0]):,} rows: a likely leak. If it is only known after the outcome, "
             "leave it out with --ignore.",
         )
 
@@ -65,14 +90,20 @@ def no_better_than_majority(tree: Tree) -> Iterator[Caution]:
     place = {label: index for index, label in enumerate(tree.classes)}
     right = sum(own[place[rule.label]] for rule, own in zip(tree.rules, weights, strict=True))
     if right <= max(totals) * (1 + 1e-9):
-        yield majority_caution("The tree", tree.target.categories[totals.index(max(totals))])
+        majority = tree.target.categories[totals.index(max(totals))]
+        yield majority_caution("The tree", majority, tree.settings.get("objective") == "probability")
 
 
-def majority_caution(subject: str, majority: str) -> Caution:
+def majority_caution(subject: str, majority: str, seeks_rates: bool) -> Caution:
+    rates = (
+        "This judges labels alone: --returns probability gives each rule's rate."
+        if seeks_rates
+        else "For risk scores, use --objective probability."
+    )
     return Caution(
         "No better than guessing",
         f"{subject} is no better than the majority guess, always {majority!r}. If a rarer class matters "
-        "more, weight it with --class-weight; otherwise these columns say little about the target.",
+        f"more, weight it with --class-weight. {rates}",
     )
 
 

@@ -130,14 +130,14 @@ class Source:
         """The cells of the tree's columns, as they arrive."""
         from treecompile.data.read import read_rows
 
-        with self._cells(tree) as cells:
+        with self.cells(tree) as cells:
             yield from read_rows(cells, self.reading, tree.columns)
 
     def route(self, tree: Tree, strict: bool = False) -> "NDArray[np.int32]":
         """For each row, the index of its rule. If strict, a missing or unseen value on the way fails."""
         from treecompile.data.predicting import routed
 
-        with self._cells(tree) as cells:
+        with self.cells(tree) as cells:
             return routed(tree, cells, self.reading, strict)
 
     def score(self, tree: Tree) -> "ModelScores":
@@ -160,8 +160,8 @@ class Source:
         return recount(tree, table), origin._replace(table=table)
 
     @contextmanager
-    def _cells(self, tree: Tree) -> Iterator[object]:
-        """What the reader takes: the data itself, or the tree's columns as an engine sends them."""
+    def cells(self, tree: Tree | None = None) -> Iterator[object]:
+        """What the reader takes: the data itself, or a tree's columns (else all) as an engine sends them."""
         if not self.needs_engine:
             yield self.data
             return
@@ -171,7 +171,8 @@ class Source:
 
         with open_relation(self.data, self.reading, self.database) as relation:
             dataset = Dataset(relation, self.reading)
-            found = {column.name: dataset.find(column.name, "The model needs") for column in tree.columns}
+            names = dataset.fields if tree is None else [column.name for column in tree.columns]
+            found = {name: dataset.find(name, "The model needs") for name in names}
             fields = list(found.values()) or relation.fields[:1]
             query = f"SELECT {', '.join(map(relation.cell, fields))} FROM {relation.sql}"
             cells = Scanned(relation.fetch(query, dataset.schema(fields)), ReadOptions(names=list(found)))

@@ -1,5 +1,7 @@
 import csv
 import io
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import polars as pl
@@ -125,3 +127,20 @@ def test_parquet_in_and_tabs_out(weather, tmp_path):
     pl.DataFrame(rows).write_parquet(tmp_path / "in.parquet")
     assert run("predict", weather, tmp_path / "in.parquet", "-o", tmp_path / "out.tsv").status == 0
     assert (tmp_path / "out.tsv").read_text().splitlines()[1].startswith("rainy\thigh\ttrue\t[1, 2]\tno\t")
+
+
+def test_a_database_and_a_glob_give_what_their_csv_gives(weather, tmp_path):
+    header, *rows = csv.reader((EXAMPLES / "weather.csv").read_text().splitlines())
+    with closing(sqlite3.connect(tmp_path / "w.db")) as database, database:
+        database.execute(f"CREATE TABLE days ({', '.join(header)})")
+        database.executemany("INSERT INTO days VALUES (?, ?, ?, ?, ?)", rows)
+    for name, part in {"a.csv": rows[:5], "b.csv": rows[5:]}.items():
+        (tmp_path / name).write_text(as_text([header, *part]))
+    expected = run("predict", weather, EXAMPLES / "weather.csv")
+    assert run("predict", weather, tmp_path / "w.db", "--from-table", "days") == expected
+    assert run("predict", weather, tmp_path / "*.csv") == expected
+    assert "--from-table NAME or --query SQL. It has 'days'" in run("predict", weather, tmp_path / "w.db").err
+
+
+def test_the_model_comes_first(weather):
+    assert "The model comes first" in run("predict", EXAMPLES / "weather.csv", weather).err

@@ -6,8 +6,11 @@ import typer
 
 import treecompile
 from treecompile.cli import output as out
-from treecompile.cli.options import Data, FileReading, ModelFile, Output
+from treecompile.cli.options import Data, Database, FileReading, ModelFile, Output
 from treecompile.emit.options import Unknown
+from treecompile.errors import InputError
+from treecompile.model import is_model
+from treecompile.sources import Source
 
 Class = Annotated[
     str | None,
@@ -34,6 +37,7 @@ def command(
     model: ModelFile,
     data: Data,
     reading: FileReading,
+    database: Database,
     class_: Class = None,
     unknown: Unknowns = "route",
     output: Output = None,
@@ -47,6 +51,8 @@ def command(
     from treecompile.data.predicting import write_predictions
     from treecompile.emit.answers import find_class
 
+    if not is_model(str(model)) and is_model(data):
+        raise InputError("The model comes first, as a .json or .rules file: predict MODEL DATA.")
     tree = treecompile.load(model).tree
     chosen = None if class_ is None else find_class(tree, class_)
     answers: dict[str, list[object]] = {
@@ -60,5 +66,5 @@ def command(
         ],
     }
     separator = "\t" if output and output.suffix.lower() == ".tsv" else ","
-    with out.stream(output, [model, data]) as file:
-        write_predictions(tree, answers, data, reading, file, strict=unknown == "error", separator=separator)
+    with out.stream(output, [model, data]) as file, Source(data, reading, database).cells() as cells:
+        write_predictions(tree, answers, cells, reading, file, strict=unknown == "error", separator=separator)

@@ -62,9 +62,13 @@ class Sqlite(_Rows):
         super().__init__(database, sql)
 
     def draw(self, cells: Sequence[str]) -> str:
+        # As bytes, since text that is not UTF-8 would fail in the call, and so pass for Ctrl-C.
+        return self._hashed([f"CAST({cell} AS BLOB)" for cell in cells])
+
+    def _hashed(self, cells: Sequence[str]) -> str:
         parts = [cells[start : start + _MOST_ARGUMENTS] for start in range(0, len(cells), _MOST_ARGUMENTS)]
         calls = [f"treecompile_draw({', '.join(part)})" for part in parts]
-        return calls[0] if len(calls) == 1 else self.draw(calls)
+        return calls[0] if len(calls) == 1 else self._hashed(calls)
 
     def _cursor(self) -> Any:
         return self.database.raw.cursor()
@@ -74,7 +78,7 @@ class Sqlite(_Rows):
             return super()._fetch(sql, schema)
         except sqlite3.OperationalError as error:
             if "user-defined function" in str(error):  # the driver does not pass on what was raised
-                raise ValueError("the scan was interrupted, or met text that is not UTF-8.") from None
+                raise KeyboardInterrupt from None
             raise
 
     def _describe(self, sql: str) -> Iterator[Field]:

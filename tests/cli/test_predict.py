@@ -144,3 +144,20 @@ def test_a_database_and_a_glob_give_what_their_csv_gives(weather, tmp_path):
 
 def test_the_model_comes_first(weather):
     assert "The model comes first" in run("predict", EXAMPLES / "weather.csv", weather).err
+
+
+def test_unseen_values_are_named(weather):
+    days = b"outlook,humidity,windy\nSunny,high,true\nrainy,,false\nOvercast,high,ja\n"
+    assert run("predict", weather, "-", stdin=days).err == (
+        "Note: Values that the model has not seen are in 'outlook' (2 rows, such as 'Sunny') "
+        "and 'windy' (1 row, such as 'ja').\n"
+    )
+
+
+def test_a_point_after_training_on_decimal_commas_is_not_guessed(tmp_path):
+    rows = "".join(f"{n * 100},5;{'ab'[n > 20]}\n" for n in range(40))
+    run("-", "-o", model := tmp_path / "m.json", stdin=f"x;y\n{rows}".encode())
+    assert "Line 3: Column 'x' has '3.000'" in run("predict", model, "-", stdin=b"x;z\n5;1\n3.000;1\n").err
+    assert predicted(model, "x;z\n3.000;1\n", "--decimal", ",")[1][2] == "b"
+    assert predicted(model, "x;z\n3.000;1\n", "--decimal", ".")[1][2] == "a"
+    assert predicted(model, "x;z\n3000.5;1\n")[1][2] == "b"

@@ -168,4 +168,4 @@ def test_labelled_rows_by_a_model():
     assert (table.classes, table.labels.tolist(), table.unlabelled) == ((1, 2, 0), [1, 2, 0], 1)
     assert decoded(tree.columns[0], table.values["x"]) == ["b", "?unseen", None]
     assert table.weights.tolist() == [1, 2, 4]
-    assert "does not know: '0'" in table.notices[0]
+    assert "does not know: '0'" in table.notices[-1]

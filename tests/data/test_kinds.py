@@ -227,6 +227,7 @@ def test_amounts_in_mixed_units_make_no_categories(forms):
         ("seat", [f"{n % 29}{'ABC'[n % 3]}" for n in range(300)], "87 categories, in no order"),
         ("OrderDate", [45000 + n % 90 for n in range(300)], "serial dates"),
         ("x", ["EU", "US", "*"] * 3, "'*' is read as a value of its own"),
+        ("card", ["4111111111111111111", "4111111111111111112"], "16 digits or more"),
         ("salary", [45000 + n % 90 for n in range(300)], None),
         ("zip", [f"0{1000 + n % 50}" for n in range(300)], None),
         ("strand", "+-+-", None),

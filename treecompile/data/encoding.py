@@ -19,6 +19,7 @@ from treecompile.data.kinds import dates, numbers
 from treecompile.data.names import find_column
 from treecompile.data.options import ReadOptions
 from treecompile.data.sources.source import Batch, CellError, Source
+from treecompile.data.surprises import Unseen, check_points
 from treecompile.data.threads import map_columns
 from treecompile.errors import InputError
 from treecompile.tree import Column, Kind, Value
@@ -167,12 +168,20 @@ def encoded_batches(
         for name, c in zip(names, columns, strict=True)
         if c.kind is Kind.NUMBER and not any(notations(c, options))
     }
+    unseen = Unseen(columns, names)
     for batch in reported(source.batches(list(dict.fromkeys([*names, *also])), plain.difference(also))):
         try:
+            if not (source.decimal or options.decimal):
+                for column, name in zip(columns, names, strict=True):
+                    check_points(column, batch, name)
             values = map_columns(partial(_encode, batch), encoders, len(batch.places))
         except CellError as error:
             raise error.placed(source, [batch.places]) from None
-        yield batch, {column.name: own for column, own in zip(columns, values, strict=True)}
+        by_name = {column.name: own for column, own in zip(columns, values, strict=True)}
+        unseen.add(batch, by_name)
+        yield batch, by_name
+    for notice in unseen.notices():
+        source.notice(notice)
 
 
 def _encode(batch: Batch, named: tuple[str, Encoder]) -> Values:

@@ -131,7 +131,8 @@ class Typist:
             return EMPTY
         column = replace(done.column, whole=done.column.kind is Kind.NUMBER and is_whole(done.values))
         reason = screen and column.whole and identifiers.among_numbers(name, done.values, self._all_rows)
-        return reason or Feature(column, done.values, (*done.notices, *_serial_dates(column, done.values)))
+        doubts = (*_serial_dates(column, done.values), *_long_codes(column, done.values))
+        return reason or Feature(column, done.values, (*done.notices, *doubts))
 
     def _numbers(self, name: str, cells: Numbers) -> Feature:
         markers = tuple(sorted(cells.markers.union(self._markers)))
@@ -191,6 +192,15 @@ def _serial_dates(column: Column, values: Values) -> list[str]:
     return [
         f"Column {column.name!r} is read as numbers, such as {np.nanmax(values):.0f}. If these are a "
         "spreadsheet's serial dates, format them as dates and save again, to get dates in the rules."
+    ]
+
+
+def _long_codes(column: Column, values: Values) -> list[str]:
+    if not column.whole or values.itemsize < 8 or not 2**53 <= np.nanmax(values) < 1e30:
+        return []
+    return [
+        f"Column {column.name!r} has numbers of 16 digits or more, whose last digits no rule can tell apart. "
+        "If they are codes, pass it to --categorical."
     ]
 
 

@@ -271,6 +271,8 @@ def check_refusal(message, tests, block):
         ("Loan policy\nIF x < 1 THEN a", ["Line 1, column 1", "#"]),
         ('IF x = "a THEN b\nIF x = "c" THEN d', ["Line 1, column 8", "never closed"]),
         ("IF x < 50,000 THEN a ELSE b", ["column 8", "without commas"]),
+        ("IF x in [10, 20) THEN a ELSE b", ["column 9", "10 <= age < 20"]),
+        ("IF x < 1 THEN a ELSE b\nclass weights: (a = 1e999)", ["Line 2", "too large"]),
         ("IF x < $900 THEN a ELSE b", ["'$900'", "plain number"]),
         ("IF x < 1e999 THEN a ELSE b", ["plain number"]),
         ("IF x < 01/02/2024 THEN a ELSE b", ["YYYY-MM-DD"]),

@@ -106,6 +106,15 @@ def test_data_counts_again(weather, tmp_path):
     assert uncounted(re.sub(r"6\. OVERRIDE.*", "", result.out)) == [1, 3, 4, 5]
 
 
+@pytest.mark.parametrize("class_weight", ["balanced", {"yes": 2.5}])
+def test_a_rules_file_is_counted_again_with_its_class_weights(tmp_path, class_weight):
+    model = treecompile.learn("examples/churn.csv", algorithm="cart", max_depth=2, class_weight=class_weight)
+    (path := tmp_path / "churn.rules").write_text(model.compile("rules"), "utf-8")
+    again = treecompile.load(path).recount("examples/churn.csv")
+    for old, new in zip(model.tree.rules, again.tree.rules, strict=True):
+        assert new.probabilities == pytest.approx(old.probabilities)
+
+
 def test_counting_again_keeps_the_class_weights():
     model = treecompile.learn("examples/churn.csv", algorithm="cart", max_depth=2, class_weight="balanced")
     for before, after in zip(model.rules, model.recount("examples/churn.csv").rules, strict=True):

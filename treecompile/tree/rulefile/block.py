@@ -14,12 +14,14 @@ from treecompile.tree.rulefile.scanner import COMMA, OPEN, Scanner, Word, keywor
 _HEADING = pattern(r"\[\s*+treecompile\s++rules,\s*+version\s++([0-9]{1,9})\s*+\]")
 _HEADING_LINE = pattern(rf"(?m)^[ \t]*+{_HEADING.pattern}")
 _ENTRY, _COUNTS = keyword("target|column"), keyword("counts")
+_CLASS_WEIGHTS, _BALANCED = pattern(r"class\s++weights\s*+:"), keyword("balanced")
 _KIND = keyword("(whole )?(number)|(date|category|boolean)")
 _DETAIL = pattern(r";\s*+(missing|spelled|written|labels)(?!\w)")
 _LABELS = keyword("integer|boolean")
 _COLON, _EQUALS = pattern(":"), pattern("=")
 _NAME = phrase("and|then")
 _AMOUNT = r"[0-9]{1,300}+(?:\.[0-9]++)?(?:e[-+]?[0-9]++)?"
+_FACTOR = pattern(_AMOUNT)
 _TALLY = pattern(
     rf"([0-9]{{1,16}}+(?:/[0-9]{{1,16}}+)*+)?\s*+(?:weighing\s++({_AMOUNT}(?:/{_AMOUNT})*+))?\s*+@([0-9a-f]{{8}})"
 )
@@ -50,6 +52,7 @@ class Block:
     label_type: type = str
     counted_classes: tuple[str, ...] = ()
     tallies: dict[str, list[Tally]] = field(default_factory=dict)  # by seal
+    settings: dict[str, object] = field(default_factory=dict)  # those that counting again needs
 
     def read(self, scanner: Scanner) -> bool:
         """Takes one entry, if one comes next."""
@@ -57,6 +60,8 @@ class Block:
             self._declare(scanner, entry.start(), is_target=entry[0].lower() == "target")
         elif entry := scanner.take(_COUNTS):
             self._count(scanner, entry.start())
+        elif entry := scanner.take(_CLASS_WEIGHTS):
+            self._weigh(scanner, entry.start())
         return bool(entry or scanner.take(_HEADING))
 
     def _declare(self, scanner: Scanner, at: int, is_target: bool) -> None:
@@ -104,6 +109,20 @@ class Block:
             raise scanner.error("Only the target has labels.", detail.start(1))
         self.label_type = int if scanner.need(_LABELS, "integer or boolean")[0].lower() == "integer" else bool
         return column
+
+    def _weigh(self, scanner: Scanner, at: int) -> None:
+        def factor() -> tuple[str, float]:
+            label = scanner.word("a class")
+            scanner.need(_EQUALS, "= and its weight")
+            found = scanner.need(_FACTOR, "a weight, such as 2.5")
+            if float(found[0]) > MAX_WEIGHT:
+                raise scanner.error("This weight is too large.", found.start())
+            return label.text, float(found[0])
+
+        if self.settings:
+            raise scanner.error("The class weights are given twice. Keep one list.", at)
+        is_balanced = scanner.take(_BALANCED)
+        self.settings["class_weight"] = "balanced" if is_balanced else dict(scanner.bracketed(factor))
 
     def _count(self, scanner: Scanner, at: int) -> None:
         if self.tallies:

@@ -19,6 +19,11 @@ def block_lines(tree: Tree) -> Iterator[str]:
     yield from _wrapped(_declaration("target", target), labels)
     for column in {test.column.name: test.column for rule in tree.rules for test in rule.tests}.values():
         yield from _wrapped(_declaration("column", column))
+    if (factors := tree.settings.get("class_weight")) == "balanced":
+        yield "class weights: balanced"
+    elif isinstance(factors, dict) and factors and all(type(f) in (int, float) for f in factors.values()):
+        listed = [f"{word(label)} = {number_text(factor)}" for label, factor in factors.items()]
+        yield from _wrapped(["class weights:", *_bracketed(listed)])
     sealed = zip(tree.rules, seals(target, tree.rules), strict=True)
     if tallies := [f"{_tally(rule)} @{seal}" for rule, seal in sealed if rule.weights is not None]:
         *classes, last = _listed(target.categories)

@@ -35,7 +35,9 @@ def tree_of(text: str) -> Tree:
     except Conflict as conflict:
         lines = [scanner.line(written[index].at) for index in conflict.rules[:4]]
         raise InputError(_conflict_message(conflict, lines, readings)) from None
-    tree = Tree(target, classes, nodes, with_tallies(rules, target, statements.block))
+    tree = Tree(
+        target, classes, nodes, with_tallies(rules, target, statements.block), statements.block.settings
+    )
     _give_notices(scanner, written, tree, readings)
     return tree
 

@@ -114,9 +114,12 @@ class Scanner:
 
     def bracketed(self, item: Callable[[], T]) -> list[T]:
         """`(a, b)` or `()`."""
-        self.need(OPEN, "a list in brackets, such as (a, b)")
+        opening = self.need(OPEN, "a list in brackets, such as (a, b)")
         items = [] if self.sees(CLOSE) else self.series(item)
-        self.need(CLOSE, "a comma or a closing bracket", "Put a value with signs in it in double quotes.")
+        hint = "Put a value with signs in it in double quotes."
+        if opening[0] + self.need(CLOSE, "a comma or a closing bracket", hint)[0] not in ("()", "[]", "{}"):
+            message = "These brackets do not match. They list values; a range reads 10 <= age < 20."
+            raise self.error(message, opening.start())
         return items
 
     def words(self) -> list[Word]:

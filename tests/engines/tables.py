@@ -1,6 +1,7 @@
 """Tables in awkward types, for showing that SQL gives the tree's answer whatever a loader chose."""
 
 import math
+import re
 import struct
 from decimal import Decimal
 
@@ -64,7 +65,9 @@ def _as_float32(hold):
 def _as_affinity(column, raw):
     if column.is_coded or not isinstance(raw, str):
         return as_finite(column, raw) if column.is_coded or raw != raw else raw and as_double(column, raw)
-    return as_text(column, raw)
+    # SQLite converts such text as it stores it, and can be a double off unless it has 17 digits.
+    is_decimal = re.fullmatch(r" *-?\d+\.\d+(e[+-]\d+)? *", raw)
+    return float(raw) if is_decimal else as_text(column, raw)
 
 
 def _as_decimal(column, raw):

@@ -37,6 +37,22 @@ def rows_run(result):
     return int(re.search(r"([\d,]+) rows", result.out)[1].replace(",", ""))
 
 
+def test_on_a_postgres_server(model, deploy, postgres_url):
+    result = run("verify", model, "--db", postgres_url, "--data", CHURN)
+    assert result.status == 0 and "PostgreSQL" in result.out and rows_run(result) > 2000
+    flags = ("--dialect", "postgres", "--table", "sales.customers")
+    assert run("verify", model, deploy("good.sql", *flags), "--db", postgres_url).status == 0
+    edited = deploy("bad.sql", *flags, edit=lambda text: text.replace(" <= ", " < "))
+    result = run("verify", model, edited, "--db", postgres_url)
+    assert result.status == 1 and "DISAGREES" in result.out
+    assert run("verify", model, "--db", postgres_url.replace("/postgres?", "/absent?")).status == 2
+
+
+def test_files_in_the_wrong_order(model, deploy):
+    result = run("verify", deploy("classify.py"), model)
+    assert result.status == 2 and "order of the files" in result.err
+
+
 def test_a_model_alone(model):
     result = run("verify", model)
     assert result.status == 0

@@ -110,7 +110,7 @@ def _marker_values(column: Column) -> dict[float, list[str]]:
 
 def _shared_categories(old: Column, new: Column) -> _SharedCategories:
     sides = old, new
-    texts = [*new.categories, *old.categories, *new.spellings, *old.spellings, *new.markers, *old.markers]
+    texts = [*new.categories, *old.categories, *new.readings, *old.readings, *new.markers, *old.markers]
     if old.kind is Kind.BOOLEAN:
         texts += FALSE_WORDS + TRUE_WORDS
     elif old.is_coded != new.is_coded:

@@ -54,9 +54,14 @@ def _column(column: Column) -> dict[str, object]:
         "name": column.name,
         "kind": column.kind.value,
         "categories": column.categories,
-        "spellings": dict(column.spellings),
+        "spellings": _spellings(column),
         "markers": column.markers,
     }
+
+
+def _spellings(column: Column) -> dict[str, str]:
+    readings = column.readings if column.kind is Kind.CATEGORY else column.spellings
+    return {text: category for text, category in readings.items() if category and category != text}
 
 
 def _lines(block: Block, depth: int, by_rule: Mapping[int, Answer]) -> Iterator[dict[str, object]]:
@@ -73,9 +78,11 @@ def _test(column: Column, condition: Condition) -> dict[str, object]:
     """What a value that is not missing must meet, and whether a missing one passes."""
     operand: object = None
     if isinstance(condition, Among):
-        spelled = (text for text, category in column.spellings.items() if category in condition.values)
+        spelled = (text for text, category in _spellings(column).items() if category in condition.values)
         operand = sorted({*condition.values, *spelled})
-        operator = ("not in" if condition.negated else "in") if operand else "any" if condition.negated else "none"
+        operator = (
+            ("not in" if condition.negated else "in") if operand else "any" if condition.negated else "none"
+        )
     elif not condition.has_values or (condition.low, condition.high) == (LOWEST, HIGHEST):
         operator = "any" if condition.has_values else "none"
     else:

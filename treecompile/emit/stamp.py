@@ -7,7 +7,9 @@ from urllib.parse import quote_plus, unquote_plus
 from treecompile.emit import given_options
 from treecompile.emit.options import Options
 
-_STAMP = re.compile(r"^[ \t]*(?:#|--|//|/?\*) Options:((?: --[a-z]+(?: (?!--)[\w.~%+=-]+)?)+)", re.MULTILINE)
+# It opens its line, or else is a /* */ comment that ends one, as after CREATE VIEW v AS.
+_OPENING = r"(?:^[ \t]*(?:#|--|//|/?\*)|/\*(?= Options:[^*\n]*\*/\r?$))"
+_STAMP = re.compile(rf"{_OPENING} Options:((?: --[a-z]+(?: (?!--)[\w.~%+=-]+)?)+)", re.MULTILINE)
 _FIELDS = {"returns", "class", "unknown", "dialect", "table", "rename", "monitor", "name"}
 
 

@@ -89,10 +89,11 @@ class Column:
     def readings(self) -> Mapping[str, str | None]:
         """A category column's known texts, each with its category, or None for missing."""
         known = {**self.vocabulary, **dict.fromkeys(("", *self.markers))}
-        if not self.is_coded:
-            return known
-        # Codes are often stored as doubles, whose NaN reaches SQL as text.
-        return {code_text(text): value for text, value in known.items()} | {"NaN": None, "nan": None}
+        # Numbers are often stored as doubles, whose NaN reaches SQL as text.
+        nans = dict.fromkeys(("NaN", "nan") if any(map(_PLAIN_DECIMAL.fullmatch, self.vocabulary)) else ())
+        if self.is_coded:
+            return {code_text(text): value for text, value in known.items()} | nans
+        return {**nans, **_typed_forms(self.vocabulary), **known}
 
     @cached_property
     def texts_by_value(self) -> Mapping[str | None, Sequence[str]]:
@@ -140,6 +141,23 @@ def cell_text(raw: object) -> str:
         return raw.strip(" ")
     text = str(raw).strip(" ")
     return "" if text in PRINTED_GAPS else text
+
+
+def _typed_forms(vocabulary: Mapping[str, str]) -> dict[str, str]:
+    """How categories may print once a loader has typed them.
+
+    Of 1, 2 and 3+, a batch without 3+ becomes floats. Of yes, no and maybe, it may become booleans.
+    """
+    forms: dict[str, str] = {}
+    by_word = {text.lower(): category for text, category in sorted(vocabulary.items())}
+    for pair in (("f", "t"), ("no", "yes"), ("false", "true")):
+        if by_word.keys() >= set(pair):
+            for word, printed in zip(pair, (("false", "False", "0"), ("true", "True", "1")), strict=True):
+                forms |= dict.fromkeys(printed, by_word[word])
+    for text, category in sorted(vocabulary.items()):
+        if is_plain_integer(whole := text.removesuffix(".0")):
+            forms |= dict.fromkeys((whole, f"{whole}.0"), category)
+    return forms
 
 
 def code_text(text: str) -> str:

@@ -9,6 +9,8 @@ from treecompile.tree.limits import MAX_FILE_BYTES, check_limit
 from treecompile.tree.nodes import Tree
 from treecompile.tree.wording import printable
 
+# Tables and artifacts, which commands take beside a model.
+_OTHER_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".py", ".sql", ".mjs", ".js", ".java", ".h", ".html")
 _BEYOND_PUNCTUATION = re.compile(rb"[^\0-\x7f\x84\x85\x91-\x97\xa0]")
 
 
@@ -24,7 +26,11 @@ def read_model(path: str | Path) -> Tree:
     except OSError as error:
         raise InputError(f"Cannot read the model {printable(str(path))}: {error.strerror}.") from None
     except InputError as error:
-        raise InputError(f"{printable(str(path))}: {error}") from None
+        is_other = Path(path).suffix.lower() in _OTHER_SUFFIXES
+        problem = (
+            "A model goes here: a .json or .rules file. Check the order of the files." if is_other else error
+        )
+        raise InputError(f"{printable(str(path))}: {problem}") from None
 
 
 def parse_model(text: str, is_json: bool = False) -> Tree:

@@ -66,8 +66,9 @@ def spellings(column: Column) -> dict[str, list[object]]:
         false, true = column.categories
         return {false: [*FALSE_WORDS, False], true: [*TRUE_WORDS, True]}
     found: dict[str, list[object]] = {category: [] for category in column.categories}
-    for text, category in column.vocabulary.items():
-        found.setdefault(category, []).append(text)
+    for text, value in (column.vocabulary if column.is_coded else column.readings).items():
+        if value is not None:
+            found[value].append(text)
     for category in column.categories if column.is_coded else ():
         code = code_text(category)
         found[category] += [float(code)] if "." in code else [code, int(code), f"{code}.0"]

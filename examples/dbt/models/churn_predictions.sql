@@ -5,8 +5,8 @@ WITH customers AS (
   SELECT * FROM {{ source("crm", "customers") }}
 )
 
+/* Options: --dialect duckdb --table customers */
 SELECT
-  -- Options: --dialect duckdb --table customers
   source.* EXCLUDE (_unreadable, _contract, _satisfaction, _support_calls, _autopay, _monthly_fee, _joined),
   CASE
     WHEN _unreadable = 1 THEN NULL  -- a value that is not of its column's kind

@@ -108,6 +108,26 @@ def test_text_that_is_no_number_never_picks_a_branch(database, portable, table):
             check_values(database, portable, table, tree, junk + fine, slice(0, 1))
 
 
+@pytest.mark.parametrize(("engine", "portable"), [text for text in TEXTS if text[0] in PORTABLE_ENGINES])
+@each_form
+def test_text_on_a_threshold_that_sqlite_misreads_never_takes_the_other_branch(database, portable, table):
+    for at in (103.664161, -103.664161):
+        beside = [math.nextafter(at, to) for to in (-math.inf, math.inf)]
+        values = [at, f"{at}00", f" {at} ", *beside, 1.0, "", None]
+        for cut in (Cut(at), Cut(at, after=False)):
+            tree = stump(Column("x", Kind.NUMBER), Range(high=cut, missing=True), Range(low=cut))
+            check_values(database, portable, table, tree, values)
+        for tree in number_stumps(Column("x", Kind.NUMBER, markers=(str(at),))):
+            check_values(database, portable, table, tree, values)
+
+
+@pytest.mark.parametrize("engine", PORTABLE_ENGINES)
+def test_a_number_column_named_by_a_year_is_told_from_an_absent_one(database):
+    for tree in number_stumps(Column("2020", Kind.NUMBER)):
+        check_values(database, True, None, tree, ["2020", 2020.0, "1.5", "", None], slice(None))
+        assert is_loud(database, f"SELECT {compile_tree(tree, 'sql', Options())} FROM (SELECT 1 AS a) AS t")
+
+
 @each_text
 @each_form
 def test_typed_numbers_at_their_extremes(database, portable, table):
@@ -217,6 +237,21 @@ def test_a_marker_wins_over_a_boolean_word(database, portable):
         check_values(
             database, portable, "t", stump(column, *conditions), ["N", "n", "NO", "Y", "NA", "na", None]
         )
+
+
+@each_text
+def test_words_that_a_loader_typed_keep_their_category(database, portable):
+    types, options = TYPES[database.dialect], options_for(database, portable, returns="rule")
+    cases = [(("1", "2.0", "3+"), types.double, [1.0, 2.0, 7.0, *[math.nan] * types.has_nan], [1, 1, 3, 2])]
+    for words in [("TRUE", "FALSE", "maybe"), ("yes", "no", "maybe")]:
+        cases.append((words, types.boolean or types.integer, [True, False], [1, 1]))
+    for words, sql_type, values, rules in cases:
+        known = frozenset(words)
+        tree = stump(Column("x", Kind.CATEGORY, words), Among(known), Among(missing=True), Among(known, True))
+        query = Artifact(compile_tree(tree, "sql", options), options)
+        for value, rule in zip(values, rules, strict=False):
+            rows = inline_rows(database.dialect, {"x": Storage(sql_type, as_text)}, [(value,)])
+            assert database.query(query.on(rows))[0][-1] == tree.rule_for({"x": value}).number == rule
 
 
 @each_text

@@ -37,12 +37,32 @@ def test_a_fresh_artifact_passes_and_an_edited_one_fails(dialect, table):
         "-- ours\nCREATE OR REPLACE VIEW scored AS\n{select}; -- done",
         "select *, {case} as outcome from sales.loans",
         "SELECT l.*, {case} AS outcome FROM loans l",
+        "CREATE MATERIALIZED VIEW IF NOT EXISTS scored AS ({select});",
+        "CREATE TABLE scored AS {select}",
+        "SELECT *, {case} AS outcome FROM loans -- copied from production",
+        "SELECT {case} AS outcome, * FROM loans",
+        "SELECT *, {case} AS prediction, 7 AS batch FROM loans",
+        "{case} AS outcome",
     ],
 )
 def test_a_deployed_copy_is_pointed_at_the_probes(deployed):
-    select = compile_tree(TREE, "sql", Options(table="loans")).replace("-- Options", "--")
+    select = compile_tree(TREE, "sql", Options(table="loans")).replace("Options", "")
     text = deployed.format(select=select, case=compile_tree(TREE, "sql", Options()))
     assert verify.verify(TREE, "sql", text=text).passed
+
+
+@pytest.mark.parametrize(
+    ("columns", "advice"), [("id, {}", "CASE expression alone"), ("*, {}, 7", "Name the answer")]
+)
+def test_a_query_that_cannot_be_checked_says_what_would_do(columns, advice):
+    text = f"SELECT {columns.format(compile_tree(TREE, 'sql', Options()))} FROM loans"
+    assert advice in verify.verify(TREE, "sql", text=text).problem
+
+
+def test_options_head_a_select_and_are_still_found_inside_a_view():
+    select = compile_tree(TREE, "sql", Options("rule", table="loans"))
+    assert select.startswith("/* Options: --returns rule --table loans */\nSELECT\n")
+    assert verify.verify(TREE, "sql", text=f"CREATE VIEW scored AS {select}").passed
 
 
 @pytest.mark.parametrize("text", ["CASE WHEN", "", "SELECT 1", "SELECT 1 FROM t", "DROP TABLE t", "nope + 1"])

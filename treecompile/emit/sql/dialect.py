@@ -57,6 +57,8 @@ class Dialect:
     likely_number: tuple[str, str] | None = None  # and its opposite: under NOT, DuckDB casts every row
     # Whether a column that must arrive as numbers holds text. Strict engines refuse the sum instead.
     is_text: str = "COALESCE({x}, 0) <> {x} + 0"
+    # Whether the cell is text in SQLite, whose casts can be a double off. Empty where casts are exact.
+    is_sloppy_text: str = ""
 
     # A date as text, if exact_text does not give YYYY-MM-DD.
     date_text: str | None = None

@@ -41,6 +41,8 @@ PORTABLE = Dialect(
     nan_is_highest=True,
     # '0' compares with numbers and with text, and is above a blank, which the cast would refuse.
     likely_number=("{x} >= '0' AND {number} = {x}", "({x} < '0' OR {number} <> {x})"),
+    # Neither side has an affinity, so SQLite does not convert the text to compare it.
+    is_sloppy_text="{present} AND COALESCE({x}, {x}) <> {number} + 0",
     # Only with a time zone does older SQLite turn 30 February into another day.
     day_again="SUBSTR(CAST(DATE({x} || ' 12:00+01:00') AS TEXT), 1, 10)",
     binding="subquery",
@@ -61,6 +63,7 @@ SQLITE = Dialect(
     not_number="{x} > CAST(9e999 AS REAL) AND {present}",
     nan_texts=("NaN", "nan"),
     casts_text_to_zero=True,
+    is_sloppy_text="TYPEOF({x}) = 'text'",
     day_again="DATE({x}, '+0 days')",
     binding="inline",
     deepest_case=9,

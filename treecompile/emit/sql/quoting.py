@@ -4,6 +4,9 @@ import math
 import re
 from collections.abc import Callable
 from fractions import Fraction
+from functools import lru_cache
+
+from treecompile.tree.columns import number_text
 
 # Reserved in SQLite, DuckDB or PostgreSQL, or with a value of their own when no column has the name.
 _RESERVED = """
@@ -98,14 +101,23 @@ def _joined(pieces: list[str], plus: str) -> str:
     return f"({f' {plus} '.join(pieces)})" if len(pieces) > 1 else "".join(pieces) or "''"
 
 
-def digits(number: float) -> str:
-    """The shortest digits of a double, unless a sloppy parser could take them for its neighbour.
+@lru_cache(maxsize=2**14)
+def misreading(number: float) -> float | None:
+    """The neighbour that a sloppy parser could take this double's shortest digits for.
 
     Older SQLite rounds twice. That matters only for a decimal almost halfway between two doubles.
     """
-    text = repr(number + 0.0).removesuffix(".0")
-    is_near_halfway = abs(Fraction(text) - Fraction(number)) > Fraction(math.ulp(number)) * Fraction(63, 128)
-    return f"{number:.17g}" if is_near_halfway else text
+    if not math.isfinite(number):
+        return None
+    excess = Fraction(repr(number)) - Fraction(number)
+    if abs(excess) <= Fraction(math.ulp(number)) * Fraction(63, 128):
+        return None
+    return math.nextafter(number, math.inf if excess > 0 else -math.inf)
+
+
+def digits(number: float) -> str:
+    """The shortest digits of a double, or all 17 if those could be misread."""
+    return number_text(number) if misreading(number) is None else f"{number:.17g}"
 
 
 def double(number: float) -> str:

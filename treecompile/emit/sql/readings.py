@@ -3,6 +3,7 @@
 A test is true exactly where its condition holds, and false or NULL elsewhere. So none is ever negated.
 """
 
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -12,7 +13,7 @@ from treecompile.emit.sql import quoting
 from treecompile.emit.sql.dialect import Dialect
 from treecompile.emit.sql.logic import ALWAYS, BREAK, NEVER, among, both, either
 from treecompile.tree import HIGHEST, LOWEST, Among, Column, Condition, Cut, Kind, Range
-from treecompile.tree.columns import FALSE_WORDS, TRUE_WORDS, USUAL_MARKERS, day_text
+from treecompile.tree.columns import FALSE_WORDS, TRUE_WORDS, USUAL_MARKERS, day_text, number_text
 
 # Has the query work an expression out once, and returns the name for it.
 Bind = Callable[[str], str]
@@ -124,6 +125,18 @@ class NumberReading(OrderedReading):
             return both(self._format(self.dialect.is_text), self._format("{present}"), gap=BREAK)
         test = self._format(self.dialect.not_number)
         return both(self._shortcut(negated=True) or ALWAYS, test)
+
+    def misread(self, cuts: Iterable[Cut]) -> str:
+        """The test for text that the engine has read as a neighbouring double, where that could matter."""
+        if not self.dialect.is_sloppy_text:
+            return NEVER
+        at_risk = {number for number in self.column.marker_numbers if quoting.misreading(number)}
+        for cut in cuts:
+            below, above = cut.last_below, math.nextafter(cut.last_below, math.inf)
+            at_risk |= {a for a, b in ((below, above), (above, below)) if quoting.misreading(a) == b}
+        # Each of these is NULL on an engine that reads both spellings alike.
+        slips = [f"NULLIF({number_text(n)}, {quoting.double(n)})" for n in sorted(at_risk)]
+        return both(self._format(self.dialect.is_sloppy_text), among(self._format("{number}"), slips))
 
     def _shortcut(self, negated: bool = False) -> str:
         """A cheap test that most numbers pass, which spares printing them to see whether they are blank."""

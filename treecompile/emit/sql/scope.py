@@ -2,19 +2,22 @@
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
 from treecompile.emit.sql.dialect import Dialect
 from treecompile.emit.sql.dialects import PORTABLE
-from treecompile.emit.sql.logic import NEVER, either
-from treecompile.emit.sql.readings import READINGS, Reading
+from treecompile.emit.sql.logic import BREAK, NEVER, both, either
+from treecompile.emit.sql.readings import READINGS, NumberReading, Reading
 from treecompile.errors import InputError, suggestion
-from treecompile.tree import Column, Kind, Split, Tree
+from treecompile.tree import Column, Cut, Kind, Range, Split, Tree
+from treecompile.tree.columns import is_plain_integer
 
 _log = logging.getLogger(__name__)
 _LONGEST_ALIAS = 50
+_LONG_INTEGER = 19  # digits, which may not fit a BIGINT
 
 
 class Line(NamedTuple):
@@ -42,7 +45,11 @@ class Scope:
         self.values: dict[str, list[Line]] = {}  # each expression by its quoted name
         self._taken = {dialect.name_key(name) for name in self.names.values()}
         self._aliases: set[object] = set()
-        split_on = {node.column.name: node.column for node in tree.nodes if isinstance(node, Split)}
+        splits = [node for node in tree.nodes if isinstance(node, Split)]
+        self._cuts: dict[str, set[Cut]] = defaultdict(set)
+        for split in splits:
+            self._cuts[split.column.name] |= {c.high for c, _ in split.branches if isinstance(c, Range)}
+        split_on = {split.column.name: split.column for split in splits}
         self.readings = {name: self._reading(column) for name, column in split_on.items()}
 
     def guards(self) -> dict[str, Guard]:
@@ -78,21 +85,31 @@ class Scope:
         return READINGS[column.kind](column, source, self.dialect, None if self.binding == "inline" else bind)
 
     def _guard(self, reading: Reading) -> Guard:
-        column, name = reading.column, self.names[reading.column.name]
+        column = reading.column
         reasons = {Kind.NUMBER: "not a number", Kind.DATE: "not a date"}
-        guard = Guard(reading.unreadable(), reasons.get(column.kind, "a code with an exponent"))
-        if self.dialect is not PORTABLE or not reading.source.startswith('"'):
-            return guard
-        # Where no column has a name in double quotes, SQLite takes it for a string.
-        if not _is_strange_to(column, name):
-            _log.warning(
-                f"If a SQLite table lacks the column {name!r}, this expression reads the name as its value. "
-                "With --table or --dialect sqlite, that is an error."
-            )
-        elif not column.kind.is_ordered:
-            absent = f"CAST({reading.source} AS TEXT) = {self.dialect.string(name)}"
-            return Guard(either(absent, guard.test), "no such column, in SQLite")
-        return guard
+        tests = {reasons.get(column.kind, "a code with an exponent"): reading.unreadable()}
+        if isinstance(reading, NumberReading):
+            tests["text that older SQLite misreads"] = reading.misread(self._cuts[column.name])
+        tests["no such column, in SQLite"] = self._absent(reading)
+        needed = {reason: test for reason, test in tests.items() if test != NEVER}
+        return Guard(either(*needed.values(), gap=BREAK), "; ".join(needed))
+
+    def _absent(self, reading: Reading) -> str:
+        """Where no column has a name in double quotes, SQLite takes it for a string."""
+        column, name, source = reading.column, self.names[reading.column.name], reading.source
+        if self.dialect is not PORTABLE or not source.startswith('"'):
+            return NEVER
+        is_name = f"CAST({source} AS TEXT) = {self.dialect.string(name)}"
+        if _is_strange_to(column, name):
+            return NEVER if column.kind.is_ordered else is_name
+        if column.kind is Kind.NUMBER and is_plain_integer(name) and len(name) < _LONG_INTEGER:
+            # A column's affinity makes its text equal to the number. A string has none.
+            return both(is_name, f"{source} <> CAST({source} AS BIGINT) + 0")
+        _log.warning(
+            f"If a SQLite table lacks the column {name!r}, this expression reads the name as its value. "
+            "With --table or --dialect sqlite, that is an error."
+        )
+        return NEVER
 
 
 def database_names(tree: Tree, dialect: Dialect, rename: Mapping[str, str]) -> dict[str, str]:

@@ -1,9 +1,11 @@
 """The rows to which SQL may give NULL or an error although the tree has an answer."""
 
+import math
 import re
 from collections.abc import Sequence
 from itertools import count
 
+from treecompile.emit.sql.quoting import misreading
 from treecompile.emit.sql.readings import may_print_exponent
 from treecompile.errors import InputError
 from treecompile.tree import Column, Kind, Tree
@@ -15,7 +17,7 @@ _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
 
 def may_fail(tree: Tree, row: Row) -> bool:
     """SQL checks every column before the first test, so a value off the row's path counts too."""
-    return any(_is_doubtful(column, row[column.name]) for column in tree.columns)
+    return any(_is_doubtful(c, row[c.name]) or _may_be_misread(c, row[c.name]) for c in tree.columns)
 
 
 def doubtful_rows(tree: Tree, rows: Sequence[Row]) -> list[int]:
@@ -26,6 +28,15 @@ def doubtful_rows(tree: Tree, rows: Sequence[Row]) -> list[int]:
         if seen := {raw: count() for raw in set(values) if _is_doubtful(column, raw)}:
             turns |= {i: next(seen[raw]) for i, raw in enumerate(values) if raw in seen}
     return sorted(turns, key=turns.__getitem__)
+
+
+def _may_be_misread(column: Column, raw: object) -> bool:
+    """Text for either of two doubles that older SQLite confuses. See NumberReading.misread."""
+    if column.kind is not Kind.NUMBER or not isinstance(raw, str) or not _DECIMAL.fullmatch(raw.strip(" ")):
+        return False
+    number = float(raw)
+    neighbours = (math.nextafter(number, to) for to in (-math.inf, math.inf))
+    return misreading(number) is not None or number in map(misreading, neighbours)
 
 
 def _is_doubtful(column: Column, raw: object) -> bool:

@@ -12,8 +12,13 @@ from treecompile.verify.sql.storage import TYPES, Storage, cells
 _COMMENTS = r"(?:\s|--[^\n]*\n|/\*.*?\*/)*+"
 _PART = r'(?:[\w$]+|"(?:[^"]|"")+"|`[^`]+`|\[[^\]]+\])'
 _TABLE = rf"(?<=\bFROM)\s+{_PART}(?:\.{_PART})*+(?!\s*\()"
-_VIEW = re.compile(rf"\A{_COMMENTS}CREATE\s+(OR\s+\w+\s+)?VIEW\s+{_PART}(\.{_PART})*\s+AS\b", re.I | re.S)
-_QUERY = re.compile(rf"{_COMMENTS}(SELECT|WITH)\b", re.I | re.S)
+_CREATE = re.compile(
+    rf"\A{_COMMENTS}CREATE\s+(\w+\s+){{0,4}}?(VIEW|TABLE)\s+(IF\s+NOT\s+EXISTS\s+)?{_PART}(\.{_PART})*\s+AS\b",
+    re.I | re.S,
+)
+_QUERY = re.compile(rf"(?:{_COMMENTS}\()*{_COMMENTS}(SELECT|WITH)\b", re.I | re.S)
+_OUTPUT_NAME = re.compile(rf"(?<=\bEND)(\)?)\s+AS\s+{_PART},?{_COMMENTS}\Z", re.I | re.S)
+_QUOTE_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|(--[^\n]*|/\*.*?\*/)""", re.S)
 _ALIAS = re.compile(r"\s+(?:AS\s+)?(?!WHERE|ORDER|CROSS|LIMIT)[a-z_]\w*", re.I)
 
 
@@ -21,8 +26,9 @@ class Artifact:
     """A bare expression or a whole SELECT, perhaps edited, that can be pointed at another table."""
 
     def __init__(self, text: str, options: Options) -> None:
-        text = re.sub(rf";{_COMMENTS}\Z", "", _VIEW.sub("", text).rstrip() + "\n", flags=re.S)
+        text = re.sub(rf";{_COMMENTS}\Z", "", _CREATE.sub("", text).rstrip() + "\n", flags=re.S)
         if not _QUERY.match(text):
+            text = _OUTPUT_NAME.sub(r"\1", text)
             self._before, self._after = f"SELECT source.*,\n{text}\nAS treecompile_answer FROM ", " AS source"
             self.is_bare = True
             return
@@ -32,15 +38,14 @@ class Artifact:
             if options.table is None
             else [rf"(?<=\bFROM) {re.escape(find_dialect(options.dialect).table(options.table))}"]
         )
-        patterns = [*(rf"{table}(?=\s+AS\s+source\b)" for table in [*own, _TABLE]), _TABLE]
-        found = next(
-            (found for pattern in patterns if (found := list(re.finditer(pattern, text, re.I)))), None
-        )
+        code = _QUOTE_OR_COMMENT.sub(lambda part: " " * len(part[0]) if part[1] else part[0], text)
+        searches = [*((rf"{table}(?=\s+AS\s+source\b)", text) for table in [*own, _TABLE]), (_TABLE, code)]
+        found = next((found for search in searches if (found := list(re.finditer(*search, re.I)))), None)
         if found is None:
             raise Broken("The query reads no table.")
         start, end = found[-1].span()
         self._before = text[:start] + " "
-        self._after = " AS source" * (not _ALIAS.match(text, end)) + text[end:]
+        self._after = " AS source" * (not _ALIAS.match(code, end)) + text[end:]
 
     def on(self, table: str) -> str:
         """A query of the table's columns, and then the answer."""

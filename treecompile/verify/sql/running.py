@@ -24,6 +24,10 @@ _INLINE_CELLS = 8_000  # in one query
 # Each error costs a query, and so the time to parse the whole artifact again.
 _TEXT_TO_REPEAT = 2_000_000
 _FEWEST_ERRORS = 4
+_HOW_TO_QUERY = (
+    "A query is run on a table of just the model's columns, and must select * beside its answer. "
+    "If it needs more, verify its CASE expression alone."
+)
 
 
 def embedded(dialect: str | None) -> list[Database]:
@@ -68,9 +72,14 @@ def run_on(
         with _table(database, columns, [(i, *rows[i].values()) for i in numbers]) as table:
             heads, found = database.result(f"SELECT * FROM (\n{artifact.on(table)}\n) AS answered")
         if ROW_NUMBER not in heads:
-            raise Broken("The query must keep the table's columns, so that its rows can be told apart.")
+            raise Broken(f"The query drops the table's columns. {_HOW_TO_QUERY}")
         place = heads.index(ROW_NUMBER)
-        return {row[place]: row[-1] for row in found}
+        added = [i for i in range(len(heads)) if not place <= i < place + len(columns)]
+        named = [i for i in added if heads[i].lower().startswith("prediction")]
+        if added[1:] and not named:
+            raise Broken("The query adds several columns. Name the answer `prediction`.")
+        answer = (named or added or [-1])[0]
+        return {row[place]: row[answer] for row in found}
 
     doubtful = doubtful_rows(tree, rows)
     groups = [sorted(set(range(len(rows))).difference(doubtful)), doubtful]
@@ -80,7 +89,7 @@ def run_on(
     results = _ask_in_parts(ask, batches, most_errors)
     sure = [results[i] for i in groups[0] if i in results]
     if sure and all(isinstance(result, Failed) for result in sure):
-        raise Broken(cast(Failed, sure[0]).message)
+        raise Broken(cast(Failed, sure[0]).message + f"\n{_HOW_TO_QUERY}" * (not artifact.is_bare))
     order = sorted(results)
     return Run(f"{engine.title} ({form.name})", [rows[i] for i in order], [results[i] for i in order])
 

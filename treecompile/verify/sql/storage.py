@@ -1,7 +1,6 @@
 """How probe rows are held in a table: each column's SQL type, and what that type makes of a value."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -60,7 +59,6 @@ TYPES: Mapping[str | None, Types] = {
     "bigquery": Types("STRING", "FLOAT64", "INT64", None, "DATE", "unnest"),
     "snowflake": Types("VARCHAR", "DOUBLE", "BIGINT", "BOOLEAN", "DATE", "values", raises=True),
 }
-_DECIMAL = re.compile(r"-?\d{1,17}\.\d+(e[+-]\d\d)?")
 # ClickHouse moves other days into this span.
 _DAYS_HELD = ("1900-01-01", "2299-12-31")
 
@@ -100,9 +98,10 @@ def _cached(column: Column, storage: Storage) -> Callable[[object], object]:
 
 def cells(values: Sequence[object]) -> list[str | None]:
     """Held values as the text that a cast turns back into them."""
-    return [None if value is None else _cell(value) for value in values]
+    return [value if value is None or isinstance(value, str) else _cell(value) for value in values]
 
 
+@lru_cache(maxsize=2**16, typed=True)
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return (
@@ -118,11 +117,7 @@ def as_text(column: Column, raw: object) -> str | None:
         return as_text(column, cell_text(raw)) or None
     if "\0" in raw:
         raise ValueError(raw)
-    text = raw.strip(" ")
-    if column.kind is not Kind.NUMBER or not _DECIMAL.fullmatch(text) or text in column.markers:
-        return raw
-    # Older SQLite reads a few decimals as the next double, unless they have all 17 digits.
-    return raw.replace(text, max(text, digits(float(text)), key=len))
+    return raw
 
 
 def as_double(column: Column, raw: object) -> float | None:

@@ -173,3 +173,16 @@ def test_it_audits_as_the_commands_do(model, rows):
 def test_mistakes_are_named(model, call, error, cause):
     with pytest.raises(error, match=cause):
         call(model)
+
+
+def test_a_row_may_come_from_a_cursor_or_have_integer_keys():
+    frame = pd.DataFrame({0: [1.5, 2.5, 8.5, 9.5] * 5, 1: ["a", "a", "b", "b"] * 5})
+    model = treecompile.learn(frame)
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.row_factory = sqlite3.Row
+        stored = database.execute('SELECT 9 AS "0"').fetchone()
+    for row in (frame.iloc[2], stored):
+        assert model.classify(row) == model.explain(row).label == "b"
+    for no_row in ((9,), frame[:1]):
+        with pytest.raises(InputError, match=type(no_row).__name__):
+            model.classify(no_row)

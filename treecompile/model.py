@@ -122,13 +122,13 @@ class Model:
 
     def classify(self, row: Mapping[str, object]) -> Label:
         """One row's label, as the generated `classify` gives it."""
-        return self.tree.rule_for(row).label
+        return self.tree.rule_for(_by_name(row)).label
 
     def explain(self, row: Mapping[str, object]) -> "Explanation":
         """Why one row gets its label, and the smallest change that gives another."""
         from treecompile.audit.explain import explain
 
-        return explain(self.tree, row)
+        return explain(self.tree, _by_name(row))
 
     def compile(self, to: str = "rules", *, check: bool = False, **keywords: Unpack[Compiling]) -> str:
         """The tree as the text of an artifact.
@@ -228,14 +228,19 @@ class Model:
 
     def diff(self, new: "Model", data: object = None, **keywords: Unpack[Labelled]) -> "Diff":
         """The exact regions where a new model answers differently, and `data`'s rows in each."""
+        return self.diff_on(new, Source.of(data, checked("diff", keywords, Labelled)))
+
+    def diff_on(self, new: "Model", source: Source) -> "Diff":
+        """As `diff`, with the data and its keywords gathered."""
         from treecompile.audit.diff import diff
 
-        source = Source.of(data, checked("diff", keywords, Labelled))
+        if not isinstance(new, Model):
+            raise InputError("diff compares two models. Open the new one with treecompile.load.")
         if source.needs_engine:
             raise InputError(
                 f"diff counts the rows of one file or data frame, and cannot read {source.name}."
             )
-        return diff(self.tree, new.tree, data, source.reading)
+        return diff(self.tree, new.tree, source.data, source.reading)
 
     def _in_own_dialect(self, to: str, options: Options) -> Options:
         return (
@@ -269,6 +274,13 @@ class Model:
     def __reduce__(self) -> tuple[type["Model"], tuple[Tree, Origin]]:
         """A pickle, like every artifact, holds no training row."""
         return Model, (self.tree, Origin(dialect=self._origin.dialect))
+
+
+def _by_name(row: Mapping[Any, object]) -> dict[str, object]:
+    """A data frame's keys may be integers, and `in` on a cursor's row looks among its values."""
+    if not hasattr(row, "keys") or hasattr(type(row), "columns"):
+        raise InputError(f"A row maps column names to values, and this is a {type(row).__name__}.")
+    return {str(key): value for key, value in dict(row).items()}
 
 
 def _name_local_notations(tree: Tree) -> None:

@@ -177,3 +177,9 @@ def test_the_command(tmp_path, data):
     assert result.status == 0, result.err
     assert "outlook = rainy AND windy = true: no becomes yes  (2 rows: 2 right before, 0 now;" in result.out
     assert result.out.endswith("Accuracy on 14 labelled rows: 100.0% becomes 85.7% (-2 right).\n")
+
+
+def test_the_command_says_that_it_cannot_count_in_a_database(tmp_path):
+    (rules := tmp_path / "old.rules").write_text(WEATHER)
+    result = run("diff", rules, rules, "--data", f"sqlite:///{tmp_path}/live.db")
+    assert result.status == 2 and "one file or data frame" in result.err

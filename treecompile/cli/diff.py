@@ -14,6 +14,7 @@ from treecompile.cli import output as out
 from treecompile.cli.groups import refuse
 from treecompile.cli.options import LabelledReading, Output
 from treecompile.errors import InputError
+from treecompile.sources import Source
 
 
 def command(
@@ -32,16 +33,14 @@ def command(
 
     Example: treecompile diff march.json april.rules --data loans.csv
     """
-    from treecompile.audit.diff import diff
-
     if data is None:
         refuse(ctx, LabelledReading, "it says how to read --data.")
     if reading.weight:
         raise InputError("diff counts rows, so it takes no --weight.")
     out.check(output, [old, new, data])
-    trees = treecompile.load(old).tree, treecompile.load(new).tree
+    in_use, replacement = treecompile.load(old), treecompile.load(new)
     with _readable_twice(data) as table:
-        result = diff(*trees, table, reading)
+        result = in_use.diff_on(replacement, Source(table, reading))
     out.write(f"{result}\n", output, [old, new, data])
 
 

@@ -65,7 +65,7 @@ def report(
         held_out=held_out,
         counted_scores=_counted_scores(tree),
         recounted=table is not None and settings is None,
-        warnings=_warnings(tree, held_out),
+        warnings=_warnings(tree, table, held_out),
         importance=importance(tree),
         listings=code,
         is_strict=options.unknown == "error",
@@ -103,9 +103,9 @@ def _counted_scores(tree: Tree) -> ModelScores | None:
     return score_counts(tree, tree.classes, np.array([rule.counts for rule in tree.rules]))
 
 
-def _warnings(tree: Tree, held_out: CrossValidation | None) -> list[Caution]:
+def _warnings(tree: Tree, table: Table | None, held_out: CrossValidation | None) -> list[Caution]:
     """The tree's own, then what else cross-validation found."""
-    own = all_warnings(tree)
+    own = all_warnings(tree, table)
     titles = {caution.title for caution in own}
     return own + [
         caution for caution in (held_out.warnings if held_out else ()) if caution.title not in titles

@@ -22,6 +22,9 @@ from treecompile.tree.routing import route
 
 FOLDS = 5
 BEST_PEER = "sklearn-ccp"
+OURS = ["compact", "c45", "cart"]
+RULE_LISTS = {"c50-rules", "jrip", "part"}
+PLOTTED_SIZES = [8, 16, 32]
 
 
 class Score(NamedTuple):
@@ -38,7 +41,9 @@ def tables_in(folder):
 
 def score_of(truth, predicted, leaves, seconds):
     right = predicted == truth
-    return Score(right.mean(), fmean(right[truth == label].mean() for label in np.unique(truth)), leaves, seconds)
+    return Score(
+        right.mean(), fmean(right[truth == label].mean() for label in np.unique(truth)), leaves, seconds
+    )
 
 
 def cross_validate(table, settings):
@@ -50,7 +55,9 @@ def cross_validate(table, settings):
         tree = learn_tree(train, settings)
         seconds = time.perf_counter() - start
         labels = np.array([tree.classes.index(rule.label) for rule in tree.rules])
-        scores.append(score_of(test.labels, labels[route(tree, test.values, len(test))], len(labels), seconds))
+        scores.append(
+            score_of(test.labels, labels[route(tree, test.values, len(test))], len(labels), seconds)
+        )
     return Score(*map(fmean, zip(*scores, strict=True)))
 
 
@@ -69,11 +76,35 @@ def read_peers(folder):
     return peers
 
 
+def plot(path, means, curve):
+    """Mean accuracy against rules: each learner as a point, and `compact` under --max-rules as a line."""
+    import matplotlib.pyplot as plt
+
+    plt.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "", "font.family": "sans-serif"}
+    figure, axes = plt.subplots(figsize=(7.5, 4.4), layout="constrained")
+    axes.plot([s.leaves for s in curve], [100 * s.accuracy for s in curve], ".-", color="#0072B2")
+    for size, score in zip(PLOTTED_SIZES, curve, strict=False):
+        place = score.leaves, 100 * score.accuracy
+        axes.annotate(
+            f"at most {size}", place, (-5, 0), textcoords="offset points", ha="right", color="#0072B2"
+        )
+    for name, mean in means.items():
+        place, colour = (mean.leaves, 100 * mean.accuracy), "#0072B2" if name in OURS else "#555555"
+        axes.scatter(*place, color=colour, marker="s" if name in RULE_LISTS else "o")
+        axes.annotate(name, place, (4, 4), textcoords="offset points", color=colour)
+    axes.set(xscale="log", xlim=(3, 170), xlabel="Rules (geometric mean)", ylabel="Mean accuracy, %")
+    axes.set_title("Blue: treecompile. Squares: rule lists, which are not trees.", loc="left", fontsize=10)
+    axes.set_xticks(ticks := [5, 10, 20, 50, 100], map(str, ticks))
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, metadata={"Date": None})
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder")
-    parser.add_argument("--algorithm", nargs="+", default=["compact", "c45", "cart"])
+    parser.add_argument("--algorithm", nargs="+", default=OURS)
     parser.add_argument("--max-rules", type=int)
+    parser.add_argument("--plot")
     arguments = parser.parse_args()
     logging.disable()
 
@@ -82,17 +113,24 @@ def main():
     shown = ours | {name: scores for name, scores in peers.items() if name == BEST_PEER}
     print("| Table |", *(f"{name} | rules |" for name in shown))
     print("| --- |" + " --: | --: |" * len(shown))
-    for name, path in tables_in(arguments.folder).items():
-        table = read_table(path)
+    tables = {name: read_table(path) for name, path in tables_in(arguments.folder).items()}
+    for name, table in tables.items():
         for algorithm, scores in ours.items():
             scores[name] = cross_validate(table, Settings(algorithm, max_rules=arguments.max_rules))
         print(f"| {name} |", *(f"{s[name].accuracy:.2%} | {s[name].leaves:.1f} |" for s in shown.values()))
 
-    print("\n| Learner | Accuracy | Balanced accuracy | Rules (geometric mean) | Seconds a fold |")
-    print("| --- | --: | --: | --: | --: |")
-    for name, scores in (ours | peers).items():
-        mean = overall(scores.values())
-        print(f"| {name} | {mean.accuracy:.2%} | {mean.balanced:.2%} | {mean.leaves:.1f} | {mean.seconds:.1f} |")
+    means = {name: overall(scores.values()) for name, scores in (ours | peers).items()}
+    sizes = {
+        f"compact, at most {size}": overall(
+            cross_validate(t, Settings(max_rules=size)) for t in tables.values()
+        )
+        for size in (PLOTTED_SIZES if arguments.plot else ())
+    }
+    print("\n| Learner | Accuracy | Balanced accuracy | Rules (geometric mean) |\n| --- | --: | --: | --: |")
+    for name, mean in (sizes | means).items():
+        print(f"| {name} | {mean.accuracy:.2%} | {mean.balanced:.2%} | {mean.leaves:.1f} |")
+    if arguments.plot:
+        plot(arguments.plot, means, [*sizes.values(), means["compact"]])
 
 
 if __name__ == "__main__":

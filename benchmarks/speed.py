@@ -185,11 +185,10 @@ def scaling(folder, rows, runs):
     heading("Learner", *(f"{size:,} rows" for size in sizes))
     for algorithm in ALGORITHMS:
         learn = partial(process, *COMMAND, "--algorithm", algorithm, "--to", "sql", "--dialect", "duckdb")
-        print(
-            f"| {algorithm} |",
-            *(f"{cell(learn(write_table(folder, size))())} |" for size in sizes),
-            flush=True,
-        )
+        # id3 never prunes, so ten million noisy rows would give it two million rules.
+        own = sizes[:-1] if algorithm == "id3" else sizes
+        cells = [cell(learn(write_table(folder, size))()) for size in own] + [""] * (len(sizes) - len(own))
+        print(f"| {algorithm} | {' | '.join(cells)} |", flush=True)
 
 
 def shapes(folder, rows, runs):

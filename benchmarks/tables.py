@@ -58,7 +58,9 @@ def all_text(rows: int) -> pl.DataFrame:
 
 def half_missing(rows: int) -> pl.DataFrame:
     frame, rng = standard_table(rows), np.random.default_rng(0)
-    return frame.with_columns(pl.when(rng.random(rows) < 0.5).then(name) for name in frame.columns[:-1])
+    return frame.with_columns(
+        pl.when(pl.Series(rng.random(rows) < 0.5)).then(name) for name in frame.columns[:-1]
+    )
 
 
 def sorted_and_constant(rows: int) -> pl.DataFrame:

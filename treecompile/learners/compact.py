@@ -85,9 +85,10 @@ def _from_greedy(grower: Grower, recipe: Recipe) -> Sapling:
     weight = float(grower.weights_of(grower.rows).sum(dtype=float))
     # No node with fewer errors than the penalty can be split, so a high floor is tried first.
     floor = max(np.sqrt(weight) / 10, 0.5)
-    recipe = recipe._replace(min_merit=chance_merit(len(grower.features)))
     while True:
-        bounded = recipe._replace(floor=float(floor))
+        # A split that gains far fewer nats than a rule must gain rows seldom leads to one that pays.
+        least = max(chance_merit(len(grower.features)), float(floor) / 4)
+        bounded = recipe._replace(floor=float(floor), min_merit=least)
         tree = recheck(grower, grower.grow_whole(bounded), bounded, _error_costs(floor))
         own = penalty.prunings(grower, tree)
         rate = penalty.from_errors(own, penalty.expected_errors(own), weight)

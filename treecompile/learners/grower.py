@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -47,21 +46,10 @@ class Grower:
     def weights_of(self, rows: Array) -> Array:
         return np.ones(len(rows), np.float32) if self._weights is None else self._weights[rows]
 
-    @cached_property
-    def places(self) -> Array:
-        """Each row's place in a stratified shuffle, for dealing folds and samples."""
-        places = np.empty(len(self.table), np.uint32)
-        places[folds.shuffled_rows(self.table)] = np.arange(len(places), dtype=np.uint32)
-        return places
-
     def folds(self, count: int) -> list[tuple[Array, Array]]:
         """For each fold, the rows to learn from and the rows to test on."""
-        fold_of = self.places[self.rows] % count
+        fold_of = folds.deal_folds(self.table, count)[self.rows]
         return [(self.rows[fold_of != fold], self.rows[fold_of == fold]) for fold in range(count)]
-
-    def sample(self, size: int) -> Array:
-        """About this many rows, stratified by class."""
-        return np.asarray(self.rows[self.places[self.rows] % max(len(self.rows) // size, 1) == 0])
 
     def each(self, description: str, task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         if self._cells < _THREADED_CELLS:

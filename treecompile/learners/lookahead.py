@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treecompile.learners import folds
 from treecompile.learners.grower import Grower
 from treecompile.learners.kernels.records import LEAF, Array, Recipe
 from treecompile.learners.sapling import Sapling
@@ -19,7 +20,7 @@ _MOST_WORK = 4_000_000_000  # once this many cells are counted, the remaining no
 # In a large table, a few nodes at the top are checked on a sample.
 _SAMPLE_ROWS = 6 * 3_000
 _CHECKED_ROWS = 3_000
-_CHECKED_DEPTH = 8
+_CHECKED_COLUMNS = 2_000  # over all checked nodes, each counting as at least 100
 
 
 class Costs(NamedTuple):
@@ -68,13 +69,13 @@ def search(grower: Grower, recipe: Recipe, costs: Costs, wide: bool = False) -> 
 
 def recheck(grower: Grower, tree: Sapling, recipe: Recipe, costs: Costs) -> Sapling:
     """Look ahead from the top of a greedy tree on samples, and grow again where that is clearly better."""
-    sample = grower.sample(_SAMPLE_ROWS)
+    sample = folds.sample(grower.table, grower.rows, _SAMPLE_ROWS)
     least = len(sample) / 6
     frontier: list[tuple[list[int], Array]] = [([0], sample)]
 
     def better_column(place: tuple[list[int], Array]) -> int:
         path, rows = place
-        rows = rows[np.argsort(grower.places[rows])][:: -(-len(rows) // _CHECKED_ROWS)]
+        rows = rows[:: -(-len(rows) // _CHECKED_ROWS)].copy()
         # A sample's noise is about the root of its loss, and that sets both the penalty and the margin.
         noise = float(np.sqrt(costs.losses(grower.leaf(rows))[0]))
         rest = recipe._replace(max_depth=recipe.max_depth - len(path) + 1, floor=noise, min_merit=0.0)
@@ -82,7 +83,9 @@ def recheck(grower: Grower, tree: Sapling, recipe: Recipe, costs: Costs) -> Sapl
         best = min(trials, key=lambda trial: trial.cost)
         return best.column if best.cost < min(trial.cost for trial in trials[:2]) - 2 * noise else LEAF
 
+    checks = max(_CHECKED_COLUMNS // max(len(grower.features), 100), 1)
     while frontier and len(frontier[0][0]) <= recipe.max_depth:
+        checks -= len(frontier)
         for (path, _), column in zip(
             frontier, grower.each("Looking ahead", better_column, frontier), strict=True
         ):
@@ -97,9 +100,7 @@ def recheck(grower: Grower, tree: Sapling, recipe: Recipe, costs: Costs) -> Sapl
             for path, rows in frontier
             for child, part in grower.divide(tree, path[-1], rows).items()
         ]
-        frontier = [
-            (path, rows) for path, rows in parts if len(rows) >= least and len(path) <= _CHECKED_DEPTH
-        ]
+        frontier = [(path, rows) for path, rows in parts if len(rows) >= least][:checks]
     return grower.tidied(tree)
 
 

@@ -16,7 +16,8 @@ def row_weights(table: Table, settings: Settings) -> NDArray[np.float64] | None:
     if settings.class_weight is None:
         return table.weights
     factors = class_factors(table, settings, totals(table.labels, table.weights, len(table.classes)))
-    return np.multiply(factors[table.labels], 1.0 if table.weights is None else table.weights)
+    by_class = factors.take(table.labels)
+    return by_class if table.weights is None else by_class * table.weights
 
 
 def class_factors(table: Table, settings: Settings, class_totals: NDArray[Any]) -> NDArray[np.float64]:

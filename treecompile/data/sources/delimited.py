@@ -26,7 +26,7 @@ _EXCEL_HINT = re.compile(r'"?sep=([\t;|,])"?\W*', re.I)
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 _HEAD_BYTES = 1 << 20
 _TYPED_BYTES = 1 << 20  # from here on it pays to parse numbers while splitting
-_BLOCK_BYTES = 4 << 20
+_BLOCK_BYTES = 16 << 20
 # Each column of a block costs a few calls, so a wide table takes longer blocks.
 _BLOCK_BYTES_PER_COLUMN = 32 << 10
 _MOST_LINES_IN_A_CELL = 1_000

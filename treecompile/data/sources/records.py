@@ -163,6 +163,8 @@ class Parser:
 
     def _ragged(self, line: int, cells: int) -> InputError:
         fix = f"Put quotes around a cell that holds {self.separator!r}"
+        if cells == self.width + 1:
+            fix += ", or if each line starts with a row name, give those a name in the header"
         return InputError(
             f"Line {line} has {cells:,} cell{'s' * (cells != 1)}, but the header has {self.width}. "
             f"{fix if cells > self.width else 'Complete the line or remove it'}."

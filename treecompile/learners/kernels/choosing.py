@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from treecompile.learners.kernels.counting import fetch
 from treecompile.learners.kernels.impurity import impurity, weight_of
 from treecompile.learners.kernels.records import GAIN_RATIO, GINI, LEAF, Array, Coded, Recipe, Work
 from treecompile.learners.kernels.refining import refine
@@ -28,7 +29,7 @@ def choose(
     recipe: Recipe,
     work: Work,
 ) -> int:
-    """The column to split on, or LEAF. Each column's best split is left in `work.candidates`."""
+    """The column to split on, already fetched, or LEAF. Each column's best is left in `work.candidates`."""
     weight, gini, scale = weight_of(counts, live), recipe.criterion == GINI, 1.0
     if gini and (recipe.priced or recipe.c45):
         # The fall in Gini impurity, so scaled, is half of chi-squared, which is near the gain in nats.
@@ -51,19 +52,8 @@ def choose(
             continue
         if len(slots) - gaps == 1 and coded.lows[slots[-1]] < coded.highs[slots[-1]]:
             # All the node's numbers share a bin, so only the numbers themselves can part them.
-            refine(
-                coded,
-                rows,
-                weights,
-                table,
-                column,
-                np.int64(slots[-1]),
-                np.int64(slots[-1]),
-                scan,
-                recipe,
-                work,
-                found,
-            )
+            fetch(coded, column, rows, work.cells)
+            refine(coded, rows, weights, table, column, slots[-1:], scan, recipe, work)
         elif len(slots) > 1:
             scan_ordered(table, slots, gaps, coded.fineness[column], scan, recipe, work, found)
             if found["merit"] > -np.inf:
@@ -74,20 +64,17 @@ def choose(
         if recipe.c45 and found["merit"] <= scan.tolerance and first < 0:
             found["merit"] = -np.inf
 
-    best = (
-        first
-        if first >= 0 and work.candidates[first]["merit"] > -np.inf
-        else _best(coded, scan, recipe, work)
-    )
-    if best != LEAF and recipe.refine and coded.addresses[best]:
-        found = work.candidates[best]
-        slots = work.slots[work.firsts[best] : work.firsts[best + 1]]
-        gaps = slots[0] == coded.starts[best]
-        if len(slots) - gaps > 1 and found["position"] >= gaps:
-            price = found["price"]
-            lower, upper = np.int64(slots[found["position"]]), np.int64(slots[found["position"] + 1])
-            refine(coded, rows, weights, table, best, lower, upper, scan, recipe, work, found)
-            found["price"] = price
+    forced = first >= 0 and work.candidates[first]["merit"] > -np.inf
+    best = first if forced else _best(coded, scan, recipe, work)
+    if best == LEAF:
+        return LEAF
+    fetch(coded, best, rows, work.cells)
+    found, slots = work.candidates[best], work.slots[work.firsts[best] : work.firsts[best + 1]]
+    gaps = slots[0] == coded.starts[best]
+    if recipe.refine and coded.addresses[best] and len(slots) - gaps > 1 and found["position"] >= gaps:
+        price, beside = found["price"], slots[found["position"] : found["position"] + 2]
+        refine(coded, rows, weights, table, best, beside, scan, recipe, work)
+        found["price"] = price
     return best
 
 

@@ -27,6 +27,14 @@ def count(coded: Coded, rows: Array, weights: Array, table: Array, labels: Array
 
 
 @kernel
+def fetch(coded: Coded, column: int, rows: Array, cells: Array) -> None:
+    """Copy each row's class (high half) and code (low half), so that later steps need not seek the row."""
+    codes, last = coded.codes, len(coded.starts) - 1
+    for i in range(len(rows)):
+        cells[i] = np.uint32(codes[rows[i], last]) << 16 | codes[rows[i], np.uint64(column)]
+
+
+@kernel
 def subtract(table: Array, part: Array) -> None:
     for slot in range(table.shape[0]):
         for label in range(table.shape[1]):

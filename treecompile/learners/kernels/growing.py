@@ -8,7 +8,7 @@ from treecompile.learners.kernels.arrays import copy, fill, with_room
 from treecompile.learners.kernels.choosing import choose
 from treecompile.learners.kernels.counting import BLOCK, clear, count, list_slots, subtract
 from treecompile.learners.kernels.impurity import errors, impurity, weight_of
-from treecompile.learners.kernels.partitioning import count_classes, new_sorter, partition
+from treecompile.learners.kernels.partitioning import Sorter, count_classes, new_sorter, partition
 from treecompile.learners.kernels.records import CANDIDATE, LEAF, NODE, Array, Coded, Recipe, Work
 from treecompile.learners.kernels.runtime import allocating_kernel, kernel
 
@@ -31,7 +31,8 @@ def grow(
     depth_of_tables = min(_MAX_TABLES, 1 + _MAX_TABLE_CELLS // cells, 1 + size * columns // cells)
     table_cells, tables_cleared = np.empty(depth_of_tables * cells, np.float64), 0
     tables = table_cells.reshape((depth_of_tables * slots, classes))
-    work, sorter, labels = _new_work(coded), new_sorter(coded), np.empty(BLOCK, np.int64)
+    sorter, labels = new_sorter(coded, size), np.empty(BLOCK, np.int64)
+    work = _new_work(coded, sorter.cells)
     rows, weights = np.empty(2 * size, np.uint32), np.empty(2 * size, np.float32)
     copy(given_rows, 0, size, rows, 0)
     copy(given_weights, 0, size, weights, 0)
@@ -46,13 +47,8 @@ def grow(
     while pending and not coded.stop[0]:
         pending -= 1
         task = tasks[pending]
-        index, start, end, depth, level = (
-            task["node"],
-            task["start"],
-            task["end"],
-            task["depth"],
-            task["table"],
-        )
+        index, start, end = task["node"], task["start"], task["end"]
+        depth, level = task["depth"], task["table"]
         here, here_weights = rows[start:end], weights[start:end]
         own = counts[index * classes : (index + 1) * classes]
         live = _live_classes(own, work.live)
@@ -88,6 +84,8 @@ def grow(
             rows, weights, finish, largest = partition(
                 coded, node, routes, rows, weights, start, end, end, recipe.min_fragment, sorter
             )
+            below = counts[node_count * classes : (node_count + branches) * classes]
+            _count_branches(coded, rows, weights, start, end, recipe.min_fragment < np.inf, sorter, below)
             saved = 2 * (sorter.ends[largest] - sorter.starts[largest]) - (finish - end) // 2
             hands_down = (
                 finish - end == end - start
@@ -107,29 +105,17 @@ def grow(
                     tasks[pending + turn], child, low, high, depth + 1, level + subtracts, inherits, subtracts
                 )
                 nodes[child]["column"] = LEAF
-                if turn or finish - end > end - start:
-                    count_classes(
-                        coded,
-                        rows[low:high],
-                        weights[low:high],
-                        counts[child * classes : (child + 1) * classes],
-                    )
-            if finish - end == end - start:
-                _count_the_rest(counts, classes, index, node_count, branches, largest)
             if node["missing"] < 0:
                 node["missing"] = largest
-            pending, node_count, route_count = (
-                pending + branches,
-                node_count + branches,
-                route_count + node["routes"],
-            )
+            pending, node_count = pending + branches, node_count + branches
+            route_count += node["routes"]
         if not hands_down:
             clear(table, work.slots[: work.firsts[columns]], live)
     return nodes[:node_count], counts[: node_count * classes], routes[:route_count], merits
 
 
 @allocating_kernel
-def _new_work(coded: Coded) -> Work:
+def _new_work(coded: Coded, cells: Array) -> Work:
     slots, columns, classes = coded.starts[-1], len(coded.starts) - 1, coded.classes
     marks = np.empty(slots // 32 + 1, np.int64)
     for i in range(len(marks)):
@@ -147,6 +133,7 @@ def _new_work(coded: Coded) -> Work:
         np.empty(slots, np.uint32),
         np.empty(slots, np.uint16),
         np.empty(columns, CANDIDATE),
+        cells,
     )
 
 
@@ -176,15 +163,28 @@ def _may_split(counts: Array, live: Array, recipe: Recipe) -> bool:
 
 
 @kernel
-def _count_the_rest(
-    counts: Array, classes: int, parent: int, child: int, branches: int, largest: int
+def _count_branches(
+    coded: Coded,
+    rows: Array,
+    weights: Array,
+    start: int,
+    end: int,
+    fractional: bool,
+    sorter: Sorter,
+    counts: Array,
 ) -> None:
-    for label in range(classes):
-        rest = counts[parent * classes + label]
-        for branch in range(branches):
-            if branch != largest:
-                rest -= counts[(child + branch) * classes + label]
-        counts[(child + largest) * classes + label] = rest
+    """The class counts of each branch, end to end, just after partitioning."""
+    classes, cells, taken, own = coded.classes, sorter.cells, sorter.taken, weights[start:end]
+    if not fractional:
+        fill(counts, 0, len(counts), 0.0)
+        for i in range(len(own)):
+            counts[np.uint64(np.int64(taken[i]) * classes + (cells[i] >> 16))] += own[i]
+        return
+    for branch in range(len(counts) // classes):
+        low, high = sorter.starts[branch], sorter.ends[branch]
+        count_classes(
+            coded, rows[low:high], weights[low:high], counts[branch * classes : (branch + 1) * classes]
+        )
 
 
 @kernel

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treecompile.learners.kernels.arrays import fill, with_room
+from treecompile.learners.kernels.counting import fetch
 from treecompile.learners.kernels.records import GRAIN, MISSING, Array, Coded
 from treecompile.learners.kernels.runtime import allocating_kernel, double_at, kernel
 
@@ -18,6 +19,8 @@ _DIVIDED = 0xFFFE  # a part of the row goes down every branch
 class Sorter(NamedTuple):
     """Scratch space for partitioning. After it, a branch's rows lie from `starts` to `ends`."""
 
+    cells: Array  # by row: what `fetch` read
+    taken: Array  # by row: its branch
     branch_of: Array  # by code
     starts: Array  # by branch
     ends: Array
@@ -25,11 +28,13 @@ class Sorter(NamedTuple):
 
 
 @allocating_kernel
-def new_sorter(coded: Coded) -> Sorter:
+def new_sorter(coded: Coded, rows: int) -> Sorter:
     widest = 2
     for column in range(len(coded.starts) - 1):
         widest = max(widest, coded.starts[column + 1] - coded.starts[column] + 1)
     return Sorter(
+        np.empty(rows, np.uint32),
+        np.empty(rows, np.uint16),
         np.empty(widest, np.uint32),
         np.empty(widest, np.int64),
         np.empty(widest, np.int64),
@@ -38,11 +43,9 @@ def new_sorter(coded: Coded) -> Sorter:
 
 
 @kernel
-def mark_branches(
-    coded: Coded, node: Any, routes: Array, missing: int, rows: Array, taken: Array, branch_of: Array
-) -> None:
-    """Note the branch that each row takes."""
-    column = node["column"]
+def mark_branches(coded: Coded, node: Any, routes: Array, missing: int, rows: Array, sorter: Sorter) -> None:
+    """Note the branch that each row takes, from the node's fetched column."""
+    column, cells, taken, branch_of = node["column"], sorter.cells, sorter.taken, sorter.branch_of
     start, size = coded.starts[column], coded.starts[column + 1] - coded.starts[column]
     threshold = node["low"] / 2 + node["high"] / 2
     if not node["low"] <= threshold < node["high"]:
@@ -61,19 +64,18 @@ def mark_branches(
         for route in routes[node["route"] : node["route"] + node["routes"]]:
             branch_of[route >> 16] = route & 0xFFFF
     branch_of[MISSING] = missing
-    codes, address = coded.codes[:, column], coded.addresses[column]
+    address = coded.addresses[column]
     for i in range(len(rows)):
-        branch = branch_of[codes[rows[i]]]
+        branch = branch_of[np.uint64(cells[i] & 0xFFFF)]
         taken[i] = double_at(address + 8 * np.int64(rows[i])) > threshold if branch == _BY_NUMBER else branch
 
 
 @allocating_kernel
 def branches_taken(coded: Coded, nodes: Array, routes: Array, index: int, rows: Array) -> Array:
-    taken = np.empty(len(rows), np.uint16)
-    mark_branches(
-        coded, nodes[index], routes, nodes[index]["missing"], rows, taken, new_sorter(coded).branch_of
-    )
-    return taken
+    node, sorter = nodes[index], new_sorter(coded, len(rows))
+    fetch(coded, node["column"], rows, sorter.cells)
+    mark_branches(coded, node, routes, node["missing"], rows, sorter)
+    return sorter.taken
 
 
 @allocating_kernel
@@ -91,13 +93,14 @@ def partition(
 ) -> tuple[Array, Array, int, int]:
     """Copy the span from `start` to `end` to the free space at `top`, branch by branch, the largest first.
 
+    The node's column must have been fetched.
     Gives the arrays, which may have been replaced by longer ones, the end of the copy and the largest branch.
     """
     branches, starts, ends, shares = node["branches"], sorter.starts, sorter.ends, sorter.shares
     fractional = min_fragment < np.inf
-    taken = np.empty(end - start, np.uint16)
+    taken = sorter.taken[: end - start]
     missing = _DIVIDED if fractional else node["missing"]
-    mark_branches(coded, node, routes, missing, rows[start:end], taken, sorter.branch_of)
+    mark_branches(coded, node, routes, missing, rows[start:end], sorter)
     divided = _measure(taken, weights[start:end], branches, min_fragment, sorter)
 
     largest = 0

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from treecompile.learners.kernels.arrays import copy, with_room
+from treecompile.learners.kernels.counting import fetch
 from treecompile.learners.kernels.impurity import errors
 from treecompile.learners.kernels.partitioning import Sorter, count_classes, new_sorter, partition
 from treecompile.learners.kernels.records import LEAF, Array, Coded, Index
@@ -43,7 +44,19 @@ def tally(coded: Coded, nodes: Array, routes: Array, rows: Array, weights: Array
     """Fill `counts`, which is all zeros, with the class counts of these rows at each node."""
     zero, size = np.int64(0), np.int64(len(rows))
     _descend(
-        coded, nodes, routes, zero, rows, weights, zero, size, size, np.inf, new_sorter(coded), counts, 0.0
+        coded,
+        nodes,
+        routes,
+        zero,
+        rows,
+        weights,
+        zero,
+        size,
+        size,
+        np.inf,
+        new_sorter(coded, len(rows)),
+        counts,
+        0.0,
     )
     for index in range(len(nodes) - 1, -1, -1):
         node = nodes[index]
@@ -69,7 +82,11 @@ def prune_and_raise(
     A leaf costs its errors plus the penalty or, with no penalty, C4.5's estimate of its errors on new
     rows. `nodes` and `counts` are changed in place.
     """
-    sorter, estimates, visits = new_sorter(coded), np.empty(len(nodes), np.float64), np.empty(64, _VISIT)
+    sorter, estimates, visits = (
+        new_sorter(coded, len(rows)),
+        np.empty(len(nodes), np.float64),
+        np.empty(64, _VISIT),
+    )
     trial = np.empty(counts.size, np.float64).reshape(counts.shape)
     _set_visit(visits[0], 0, 0, len(rows), len(rows))
     pending = 1
@@ -82,6 +99,7 @@ def prune_and_raise(
             estimates[index] = _estimate(counts[index], penalty)
             visit["returning"] = True
             if node["column"] != LEAF:
+                fetch(coded, node["column"], rows[start:end], sorter.cells)
                 rows, weights, finish, _ = partition(
                     coded, node, routes, rows, weights, start, end, top, min_fragment, sorter
                 )
@@ -200,6 +218,7 @@ def _descend(
             count_classes(coded, rows[start:end], weights[start:end], counts[index])
             estimate += _estimate(counts[index], penalty)
             continue
+        fetch(coded, node["column"], rows[start:end], sorter.cells)
         rows, weights, finish, largest = partition(
             coded, node, routes, rows, weights, start, end, end, min_fragment, sorter
         )

@@ -94,3 +94,4 @@ class Work(NamedTuple):
     spare: Array
     sides: Array  # by slot: the side of the best subset
     candidates: Array
+    cells: Array  # by row: what `fetch` read of the chosen column

@@ -1,11 +1,9 @@
 """Move a cut from the edge of a bin to the best place between the numbers themselves."""
 
-from typing import Any
-
 import numpy as np
 
 from treecompile.learners.kernels.arrays import fill, sort_by
-from treecompile.learners.kernels.records import Array, Coded, Index, Recipe, Work
+from treecompile.learners.kernels.records import Array, Coded, Recipe, Work
 from treecompile.learners.kernels.runtime import allocating_kernel, double_at
 from treecompile.learners.kernels.scanning import Scan, scan_ordered
 
@@ -17,25 +15,26 @@ def refine(
     weights: Array,
     table: Array,
     column: int,
-    lower: Index,
-    upper: Index,
+    bins: Array,
     scan: Scan,
     recipe: Recipe,
     work: Work,
-    found: Any,
 ) -> None:
-    """Scan again with a slot for each number in the bins `lower` to `upper`, which are slots of `table`."""
-    codes, start, classes = coded.codes, coded.starts[column], coded.classes
-    inside, size = np.empty(len(rows), np.uint32), 0
+    """Scan a fetched column again, with a slot for each number in one or two neighbouring bins."""
+    start, classes, found, fetched = coded.starts[column], coded.classes, work.candidates[column], work.cells
+    lower, upper, size = bins[0], bins[-1], 0
+    least, most = lower - start, upper - start
     for i in range(len(rows)):
-        slot = start + codes[rows[i], column]
-        inside[size] = i
-        size += (slot >= lower) & (slot <= upper)
-    numbers, order, spare = (
-        np.empty(size, np.float64),
+        size += int(least <= fetched[i] & 0xFFFF) & int(fetched[i] & 0xFFFF <= most)
+    inside, order, spare = (
+        np.empty(size + 1, np.uint32),
         np.empty(size, np.uint32),
         np.empty(size + 1, np.uint32),
     )
+    numbers, taken = np.empty(size, np.float64), 0
+    for i in range(len(rows)):
+        inside[np.uint64(taken)] = i
+        taken += int(least <= fetched[i] & 0xFFFF) & int(fetched[i] & 0xFFFF <= most)
     for i in range(size):
         numbers[i] = double_at(coded.addresses[column] + 8 * np.int64(rows[inside[i]]))
     sort_by(numbers, order, spare, size)
@@ -50,7 +49,7 @@ def refine(
     for at in order:
         last += last == 0 or numbers[at] != values[last]
         values[last] = numbers[at]
-        fine[last, codes[rows[inside[at]], -1]] += weights[inside[at]]
+        fine[last, fetched[inside[at]] >> 16] += weights[inside[at]]
     slots = work.slots[work.firsts[column] : work.firsts[column + 1]]
     for slot in slots:
         if slot < lower or slot > upper:

@@ -24,6 +24,7 @@ FOLDS = 5
 BEST_PEER = "sklearn-ccp"
 OURS = ["compact", "c45", "cart"]
 RULE_LISTS = {"c50-rules", "jrip", "part"}
+LABEL_OFFSETS = {"c45": (-24, -6), "c50": (5, -8), "j48": (5, -6), "jrip": (5, -6)}  # away from neighbours
 PLOTTED_SIZES = [8, 16, 32]
 
 
@@ -91,7 +92,8 @@ def plot(path, means, curve):
     for name, mean in means.items():
         place, colour = (mean.leaves, 100 * mean.accuracy), "#0072B2" if name in OURS else "#555555"
         axes.scatter(*place, color=colour, marker="s" if name in RULE_LISTS else "o")
-        axes.annotate(name, place, (4, 4), textcoords="offset points", color=colour)
+        offset = LABEL_OFFSETS.get(name, (4, 4))
+        axes.annotate(name, place, offset, textcoords="offset points", color=colour)
     axes.set(xscale="log", xlim=(3, 170), xlabel="Rules (geometric mean)", ylabel="Mean accuracy, %")
     axes.set_title("Blue: treecompile. Squares: rule lists, which are not trees.", loc="left", fontsize=10)
     axes.set_xticks(ticks := [5, 10, 20, 50, 100], map(str, ticks))

@@ -84,7 +84,8 @@ def heading(*names):
 
 
 def held_out(model, test):
-    return f"{(np.asarray(model.predict(test)) == test['label'].to_numpy()).mean():.2%}, {len(model.rules)} rules"
+    accuracy = (model.predict(test) == test["label"].to_numpy()).mean()
+    return f"{accuracy:.2%}, {len(model.rules)} rules"
 
 
 def write_table(folder, rows):

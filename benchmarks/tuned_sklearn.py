@@ -1,7 +1,7 @@
 """The best single-tree peer: scikit-learn with `ccp_alpha` chosen from 12 values by 5-fold cross-validation.
 
-    python benchmarks/tuned_sklearn.py score FOLDER > peers.csv   # its figures, as accuracy.py reads them
-    python benchmarks/tuned_sklearn.py race FOLDER                # GridSearchCV's time against ours
+python benchmarks/tuned_sklearn.py score FOLDER > peers.csv   # its figures, as accuracy.py reads them
+python benchmarks/tuned_sklearn.py race FOLDER                # GridSearchCV's time against ours
 """
 
 import argparse
@@ -69,7 +69,9 @@ def race(tables):
         start = time.perf_counter()
         treecompile.learn(frame)
         middle = time.perf_counter()
-        GridSearchCV(DecisionTreeClassifier(random_state=0), {"ccp_alpha": alphas_for(len(y))}, cv=5).fit(x, y)
+        GridSearchCV(DecisionTreeClassifier(random_state=0), {"ccp_alpha": alphas_for(len(y))}, cv=5).fit(
+            x, y
+        )
         ours, theirs = ours + middle - start, theirs + time.perf_counter() - middle
     print(f"treecompile {ours:.1f} s, GridSearchCV {theirs:.1f} s: {theirs / ours:.1f} times as fast")
 

@@ -64,7 +64,7 @@ def test_a_rare_clean_class_keeps_its_rule_in_a_large_table():
 
 
 def test_no_prune_reproduces_a_decision_table_in_the_fewest_rules():
-    # Two columns choose which of four others is the answer. Eight rules do, and a greedy tree needs 16 or more.
+    # Two columns choose which of four others is the answer. Eight rules do; greed needs 16 or more.
     bits = np.array(list(product([False, True], repeat=6)))
     answer = bits[np.arange(64), 2 * bits[:, 4] + bits[:, 5]]
     table = table_of({f"b{i}": bits[:, i] for i in range(6)} | {"y": answer})
@@ -82,3 +82,12 @@ def test_rare_categories_are_not_listed_on_no_evidence():
         "shop in (s0, s1, s2)",
         "shop not in (s0, s1, s2)",
     ]
+
+
+def test_a_rare_class_that_wins_somewhere_is_predicted_there():
+    rng = np.random.default_rng(0)
+    balance = rng.normal(size=8000)
+    defaults = rng.random(8000) < 1 / (1 + np.exp(6 - 2.6 * balance))
+    tree = learned(noise(rng, 8000, 2) | {"balance": balance, "defaults": defaults})
+    assert {rule.label for rule in tree.rules} == {False, True}
+    assert len(tree.rules) <= 3

@@ -57,7 +57,7 @@ class Numbers:
             return False
         for numbers in (self.values[:_PROBED_ROWS], self.values):
             sizes = np.abs(numbers)
-            if ((sizes > 0) & (sizes < 1) | (sizes >= 1000) | (sizes.round(3) < sizes)).any():
+            if ((sizes > 0) & (sizes < 1) | (sizes >= 1000) | (sizes.clip(0, 1000).round(3) < sizes)).any():
                 return False
         return not is_whole(self.values)
 

@@ -18,6 +18,7 @@ RECIPE = Recipe(GAIN, priced=True, min_leaf=GRAIN, min_merit=0.0)
 _EXACT = RECIPE._replace(priced=False, min_merit=-np.inf)
 _LARGE_CELLS = 8_000_000
 _FEW_RULES = 12  # so small a tree is worth trying every column for
+_TELLING_ROWS = 1_000  # with fewer, a real but weak pattern looks like chance too
 _RATE_SHARE = 0.0002  # of the table's entropy: what a rule must gain under --objective probability
 
 
@@ -39,7 +40,11 @@ def learn(grower: Grower, settings: Settings) -> Sapling:
     own = penalty.prunings(grower, tree)
     if (fewer := penalty.expected_errors(own)) < errors / 2:
         tree = _searched(grower, recipe, min(rate, penalty.from_errors(own, fewer, tree.weights[0])))
-    return grower.leaf(grower.rows) if _is_chance(grower, tree, errors) else tree
+    beats_majority = errors <= tree.errors[0] - np.sqrt(tree.errors[0])
+    if not beats_majority:
+        return grower.leaf(grower.rows) if _is_chance(grower, tree) else tree
+    # Held-back rows show a pattern, so one rule is too few, however little the others gain.
+    return tree if tree.leaves > 1 else _searched(grower, recipe, max(rate / 3, penalty.LEAST))
 
 
 def alternatives(grower: Grower, settings: Settings, tree: Sapling) -> Callable[[int], list[Sapling]]:
@@ -60,11 +65,10 @@ def alternatives(grower: Grower, settings: Settings, tree: Sapling) -> Callable[
     return near
 
 
-def _is_chance(grower: Grower, tree: Sapling, held_back_errors: float) -> bool:
-    """Whether neither held-back rows nor the tree's description length set it above the majority guess."""
+def _is_chance(grower: Grower, tree: Sapling) -> bool:
+    """Whether the tree takes longer to describe than what it tells about the labels."""
     gain = tree.entropy[0] - tree.entropy[~tree.splits].sum()
-    no_better = held_back_errors > tree.errors[0] - np.sqrt(tree.errors[0])
-    return bool(no_better and gain < rate_costs(grower, tree).sum())
+    return bool(tree.weights[0] >= _TELLING_ROWS and gain < rate_costs(grower, tree).sum())
 
 
 def _is_large(grower: Grower) -> bool:

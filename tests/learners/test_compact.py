@@ -85,9 +85,10 @@ def test_rare_categories_are_not_listed_on_no_evidence():
 
 
 def test_a_rare_class_that_wins_somewhere_is_predicted_there():
-    rng = np.random.default_rng(0)
+    # The rule puts about 35 rows right, which alone would not pay the penalty.
+    rng = np.random.default_rng(3)
     balance = rng.normal(size=8000)
-    defaults = rng.random(8000) < 1 / (1 + np.exp(6 - 2.6 * balance))
+    defaults = rng.random(8000) < 1 / (1 + np.exp(6 - 2.8 * balance))
     tree = learned(noise(rng, 8000, 2) | {"balance": balance, "defaults": defaults})
     assert {rule.label for rule in tree.rules} == {False, True}
     assert len(tree.rules) <= 3

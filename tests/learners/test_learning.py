@@ -10,6 +10,7 @@ import pytest
 from tests.learners.helpers import ALGORITHMS, accuracy, depth, learned, mixed_columns, table_of
 from treecompile.errors import InputError
 from treecompile.learners import learn_sizes, learn_tree
+from treecompile.learners.finish import count_rules
 from treecompile.learners.folds import deal_folds
 from treecompile.learners.settings import Settings
 from treecompile.learners.thresholds import short_decimal
@@ -30,7 +31,7 @@ def cuts_of(tree):
 def test_any_options_give_a_sound_tree_within_its_limits(algorithm, seed):
     rng = random.Random(seed)
     rows = rng.choice([12, 60, 400, 1500])
-    weights = np.random.default_rng(seed).choice(rng.choice([[1], [0, 1, 3], [0.01, 2.5, 40]]), rows)
+    weights = np.random.default_rng(seed).choice(rng.choice([[1], [1], [0, 1, 3], [0.01, 2.5, 40]]), rows)
     frame = pl.DataFrame(
         {"w": weights} | mixed_columns(seed, rows, rng.choice([2, 3, 5]), rng.choice([0, 0.3]))
     )
@@ -44,7 +45,8 @@ def test_any_options_give_a_sound_tree_within_its_limits(algorithm, seed):
         class_weight=rng.choice([None, None, "balanced", {"c0": 4}]),
         objective=rng.choice(["label", "label", "probability"]),
     )
-    tree = learn_tree(table_of(frame, weight="w"), settings)
+    weighted = (weights != 1).any()
+    tree = learn_tree(table_of(frame, weight="w") if weighted else table_of(frame.drop("w")), settings)
 
     assert saved.loads(saved.dumps(tree)) == tree  # opening checks every invariant of a tree
     assert depth(tree) <= (settings.max_depth or math.inf)
@@ -69,6 +71,14 @@ def test_the_same_rows_give_the_same_tree_in_any_order_on_any_threads(algorithm,
     monkeypatch.setenv("TREECOMPILE_THREADS", "2")
     assert len(first.rules) > 3
     assert learned(frame.sample(fraction=1, shuffle=True, seed=2), algorithm, **settings) == first
+
+
+@every_learner
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_a_large_table_gets_the_counts_of_its_printed_tests(algorithm, gaps):
+    table = table_of(mixed_columns(7, 70_000, gaps=gaps))
+    tree = learn_tree(table, Settings(algorithm, max_depth=9, prune=algorithm != "c45"))
+    assert [list(rule.counts) for rule in tree.rules] == count_rules(tree, table, None)[0].tolist()
 
 
 @every_learner

@@ -35,6 +35,9 @@ def finish(
             rules.append(Rule(len(rules) + 1, (), table.classes[0]))
     tree = Tree(table.target, table.classes, tuple(nodes), tuple(rules), _recorded(settings))
 
+    if sapling.counted:
+        counts = sapling.counts[~sapling.splits].astype(np.int64)
+        return settle(tree, counts, counts, settings.objective)
     return settle(tree, *count_rules(tree, table, row_weights(table, settings)), settings.objective)
 
 

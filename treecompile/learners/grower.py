@@ -31,7 +31,9 @@ class Grower:
     def __init__(self, table: Table, settings: Settings) -> None:
         self.table = table
         self._cells = len(table) * max(len(table.columns), 1)
-        self._compiled = worth_compiling(self._cells)
+        # Looking ahead goes over the cells again for each column that it tries.
+        passes = max(len(table.columns) // 4, 1) if settings.algorithm == "compact" else 1
+        self._compiled = worth_compiling(self._cells * passes)
         compact = settings.algorithm == "compact" and settings.prune
         exact = not compact and len(table) <= LARGE_ROWS and self._cells * len(table.classes) <= _MOST_COUNTS
         bins, categories = MOST_CODES if exact else _BINS, _COMPACT_CATEGORIES if compact else MOST_CODES
@@ -63,7 +65,8 @@ class Grower:
         nodes, counts, routes, merits = self._run(growing.grow)(
             self.coded, recipe, rows, self.weights_of(rows)
         )
-        return Sapling(nodes, counts.reshape(len(nodes), -1), routes), merits
+        counted = self._weights is None and recipe.min_fragment == np.inf
+        return Sapling(nodes, counts.reshape(len(nodes), -1), routes, counted), merits
 
     def grow_whole(self, recipe: Recipe, rows: Array | None = None) -> Sapling:
         """A greedy tree, by default of all the rows. The branches of a large one are grown side by side."""
@@ -123,7 +126,7 @@ class Grower:
         new_index[order] = np.arange(len(order))
         splits = nodes["column"] != LEAF
         nodes["child"][splits] = new_index[nodes["child"][splits]]
-        return Sapling(nodes, tree.counts[order], tree.routes)
+        return replace(tree, nodes=nodes, counts=tree.counts[order])
 
     def _run(self, function: Function) -> Function:
         return compiled(function) if self._compiled else function

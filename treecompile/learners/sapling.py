@@ -14,6 +14,9 @@ class Sapling:
     nodes: Array  # of NODE records, the root first
     counts: Array  # weight by node and class
     routes: Array
+    # Whether the counts are whole, unweighted rows, each split having been made for just its own rows.
+    # Then they are the counts of the printed tree too.
+    counted: bool = False
 
     @cached_property
     def splits(self) -> Array:
@@ -69,7 +72,10 @@ class Sapling:
             counts.append(scion.counts[1:])
             routes.append(scion.routes)
             node_count, route_count = node_count + len(moved) - 1, route_count + len(scion.routes)
-        return Sapling(np.concatenate(nodes, dtype=NODE), np.concatenate(counts), np.concatenate(routes))
+        counted = self.counted and all(scion.counted for scion in scions.values())
+        return Sapling(
+            np.concatenate(nodes, dtype=NODE), np.concatenate(counts), np.concatenate(routes), counted
+        )
 
 
 def _x_log_x(x: Array) -> Array:

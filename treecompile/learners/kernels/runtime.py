@@ -8,6 +8,7 @@ import logging
 import threading
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType
@@ -61,7 +62,10 @@ def compiled(function: Function) -> Function:
             # numba checks only the entry's own file for changes, so its name carries a digest of them all.
             entry = FunctionType(function.__code__, function.__globals__)
             entry.__qualname__ += f"_{_source_digest():08x}"
-            _compiled.setdefault(function, numba.njit(cache=True, nogil=True, error_model="numpy")(entry))
+            dispatcher = numba.njit(nogil=True, error_model="numpy")(entry)
+            with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
+                dispatcher.enable_caching()
+            _compiled.setdefault(function, dispatcher)
     return cast(Function, _compiled[function])
 
 

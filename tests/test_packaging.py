@@ -89,3 +89,13 @@ def test_an_installed_command_compiles_the_weather(request, tmp_path, source):
         "no",
         "no",
     ]
+
+
+def test_a_checkout_finds_its_templates_without_being_installed():
+    # -S leaves out the hook of an editable install, so the package comes from the working folder alone.
+    script = (
+        f"import sys; sys.path.append({sysconfig.get_path('purelib')!r}); import treecompile; "
+        "print(treecompile.load('examples/outputs/weather.json').compile('python'))"
+    )
+    done = subprocess.run([sys.executable, "-S", "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert "def classify(row):" in done.stdout, done.stderr

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
 SETTINGS: Mapping[str, Any] = {
     "autoescape": select_autoescape(["html.j2", "svg.j2"], default_for_string=False),
@@ -23,7 +24,10 @@ replacement: ContextVar[tuple[str, Callable[[Mapping[str, object]], str]] | None
 
 @cache
 def environment() -> Environment:
-    return Environment(loader=PackageLoader("treecompile.templates", "."), **SETTINGS)
+    # The templates lie inside an installed package, and beside it in a checkout.
+    package = Path(__file__).parents[1]
+    folder = package / "templates" if (package / "templates").is_dir() else package.parent / "templates"
+    return Environment(loader=FileSystemLoader(folder), **SETTINGS)
 
 
 def render(template: str, /, **context: object) -> str:

@@ -63,10 +63,19 @@ def compiled(function: Function) -> Function:
             entry = FunctionType(function.__code__, function.__globals__)
             entry.__qualname__ += f"_{_source_digest():08x}"
             dispatcher = numba.njit(nogil=True, error_model="numpy")(entry)
-            with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
-                dispatcher.enable_caching()
+            _cache_on_disk(dispatcher)
             _compiled.setdefault(function, dispatcher)
     return cast(Function, _compiled[function])
+
+
+def _cache_on_disk(dispatcher: Any) -> None:
+    """Prefer the user's cache folder: files inside the package would outlive `pip uninstall`."""
+    config = _numba().config
+    given = config.CACHE_LOCATOR_CLASSES
+    config.CACHE_LOCATOR_CLASSES = given or "UserProvidedCacheLocator,UserWideCacheLocator,InTreeCacheLocator"
+    with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
+        dispatcher.enable_caching()
+    config.CACHE_LOCATOR_CLASSES = given
 
 
 @cache

@@ -1,7 +1,6 @@
 """`treecompile evaluate`."""
 
 import json
-import logging
 from typing import Annotated
 
 import typer
@@ -13,8 +12,6 @@ from treecompile.errors import InputError
 from treecompile.library import load
 from treecompile.model import is_model
 from treecompile.sources import Source
-
-_log = logging.getLogger(__name__)
 
 
 def command(
@@ -44,16 +41,13 @@ def command(
     """
     from treecompile.audit.evaluate import FOLDS, cross_validate
     from treecompile.audit.results import Evaluation
-    from treecompile.summary import reading_notes
 
     out.check(output, [first, data])
     result: Evaluation
     if data is None:
         if is_model(first):
             raise InputError("A model is scored on labelled rows. Give them too: evaluate MODEL DATA.")
-        table = Source(first, reading, database).table()
-        for note in reading_notes(table):
-            _log.warning(note)
+        table = Source(first, reading, database).noted_table()
         result = cross_validate(table, settings, FOLDS if folds is None else folds)
     else:
         if not is_model(first):

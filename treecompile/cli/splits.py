@@ -1,12 +1,8 @@
 """`treecompile splits`."""
 
-import logging
-
 from treecompile.cli import output as out
 from treecompile.cli.options import Data, Database, Learning, Output, Reading
 from treecompile.sources import Source
-
-_log = logging.getLogger(__name__)
 
 
 def command(
@@ -19,10 +15,7 @@ def command(
     Example: treecompile splits weather.csv --algorithm id3
     """
     from treecompile.audit.splits import score_splits
-    from treecompile.summary import reading_notes
 
     out.check(output, [data])
-    table = Source(data, reading, database).table()
-    for note in reading_notes(table):
-        _log.warning(note)
+    table = Source(data, reading, database).noted_table()
     out.write(f"{score_splits(table, settings)}\n", output, [data])

@@ -24,12 +24,12 @@ _RATE_SHARE = 0.0002  # of the table's entropy: what a rule must gain under --ob
 
 def learn(grower: Grower, settings: Settings) -> Sapling:
     if not settings.prune:
-        return _exact(grower, settings, 1e-4 * float(grower.weights_of(grower.rows).min()))
+        return _exact(grower, settings, 1e-4 * grower.lightest)
     if settings.objective == "probability":
         return _for_rates(grower, settings)
     if len(grower.rows) < FEWEST_TO_VALIDATE:
         # So few rows cannot tell noise from a pattern, and are more likely a list of cases than a sample.
-        return _exact(grower, settings, 0.45 * float(grower.weights_of(grower.rows).min()))
+        return _exact(grower, settings, 0.45 * grower.lightest)
     recipe = steered(RECIPE, settings, grower)
     if _is_large(grower):
         return _from_greedy(grower, recipe)

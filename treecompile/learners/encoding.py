@@ -43,7 +43,7 @@ def encode(table: Table, bins: int, categories: int, stop: Array) -> tuple[list[
             return _bin_numbers(column, values, bins, large)
         return _code_categories(column, values, categories)
 
-    surveys = run_all("Sorting columns", survey, table.columns) if large else list(map(survey, table.columns))
+    surveys = run_all("Sorting columns", survey, table.columns, large=large)
     features = [feature for feature, _ in surveys]
     codes = np.empty((len(table), len(features) + 1), np.uint16)
 
@@ -58,7 +58,7 @@ def encode(table: Table, bins: int, categories: int, stop: Array) -> tuple[list[
             codes[rows] = block.T
 
     starts = range(0, len(table), 16 * _BLOCK)
-    _ = run_all("Coding rows", write, starts) if large else list(map(write, starts))
+    run_all("Coding rows", write, starts, large=large)
     return features, coded_from(features, codes, len(table.classes), stop)
 
 

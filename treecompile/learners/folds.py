@@ -33,7 +33,7 @@ def _keys(table: Table) -> Array:
         keys[start : start + _BLOCK] = labels << (np.uint64(64) - class_bits) | mixed >> class_bits
 
     starts = range(0, len(table), _BLOCK)
-    _ = run_all("Shuffling", hash_block, starts) if len(starts) > 1 else list(map(hash_block, starts))
+    run_all("Shuffling", hash_block, starts, large=len(starts) > 1)
     return keys
 
 

@@ -17,8 +17,8 @@ from treecompile.learners.weights import as_rows
 from treecompile.learners.workers import Item, Result
 from treecompile.tree.routing import parted
 
-# Up to this many rows, the classic learners give every number its own code. Above, and always in the
-# compact learner, numbers share bins and cuts are refined.
+# Up to this many rows, the classic learners give every number its own code. Above, and in the
+# compact learner unless it is unpruned, numbers share bins and cuts are refined.
 LARGE_ROWS = MOST_CODES
 _BINS = 255
 _COMPACT_CATEGORIES = 2_000
@@ -54,9 +54,8 @@ class Grower:
         return [(self.rows[fold_of != fold], self.rows[fold_of == fold]) for fold in range(count)]
 
     def each(self, description: str, task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        if self._cells < _THREADED_CELLS:
-            return list(map(task, items))
-        return workers.run_all(description, task, items, self.coded.stop)
+        large = self._cells >= _THREADED_CELLS
+        return workers.run_all(description, task, items, large=large, stop=self.coded.stop)
 
     def grow(self, recipe: Recipe, rows: Array) -> tuple[Sapling, Array]:
         """A greedy tree on this thread, and each column's merit at its root."""

@@ -13,9 +13,19 @@ Result = TypeVar("Result")
 
 
 def run_all(
-    description: str, task: Callable[[Item], Result], items: Iterable[Item], stop: Array | None = None
+    description: str,
+    task: Callable[[Item], Result],
+    items: Iterable[Item],
+    *,
+    large: bool,
+    stop: Array | None = None,
 ) -> list[Result]:
-    """Each item's result, in order. This thread only waits, so Ctrl-C reaches it and it can raise `stop`."""
+    """Each item's result, in order. Small work would not repay threads, and is done here.
+
+    For `large` work this thread only waits, so Ctrl-C reaches it and it can raise `stop`.
+    """
+    if not large:
+        return list(map(task, items))
     items = list(items)
     pool = ThreadPoolExecutor(thread_count())
     try:

@@ -138,8 +138,8 @@ def test_a_fork_waits_for_the_kernels_that_another_thread_loads():
             threading.Event().wait(0.1)
             return find(name)
 
-        BIN = "histograms.assign_bins(np.ones(1), np.ones(1), np.zeros(1, np.uint16))"
-        from treecompile.learners.kernels import histograms
+        BIN = "coding.assign_bins(np.ones(1), np.ones(1), np.zeros(1, np.uint16))"
+        from treecompile.learners.kernels import coding
         loading._found = find_slowly
         threading.Thread(target=outcome, args=[BIN]).start()
         started.wait()

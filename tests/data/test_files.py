@@ -340,7 +340,7 @@ def test_polars_and_the_csv_module_agree():
         lines = [
             ",".join(rng.choices(cells, k=3)) + rng.choice(["\n", "\r\n"]) for _ in range(rng.randint(1, 3))
         ]
-        block, parser = "".join(lines).encode(), Parser(",", 3, 3, ())
+        block, parser = "".join(lines).encode(), Parser(",", 3, 3, {})
         if fast := parser.regular(block, 1):
             slow = parser.irregular(block, 1)
             assert (fast.frame.rows(), list(fast.places)) == (slow.frame.rows(), list(slow.places)), block

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from treecompile.learners.kernels import loading
-from treecompile.learners.kernels.histograms import assign_bins
+from treecompile.learners.kernels.coding import assign_bins
 
 NOTICE = "Compiling the learner"
 SAMPLE = """

@@ -214,6 +214,7 @@ class _NumberGatherer:
     def add(self, cells: pl.Series, typed: Typed, share: float) -> bool:
         """False if only the whole column's texts can tell what it is."""
         self._has_typed |= typed is not None
+        self._has_integers |= typed is None and cells.dtype.is_integer()
         if self._has_typed and notation_parts(self._notation).decimal == ",":
             return False
         numbers = self._parse(cells) if cells.dtype == pl.String else number_array(cells)
@@ -321,9 +322,9 @@ def gather(
     if in_doubt := [name for name in names if name not in gathered or name in merged]:
         gathered |= _gather_once(reader, in_doubt, in_doubt, options)[0]
     # Where points were trusted, a decimal comma in any column puts them in doubt.
-    if not options.decimal and reader.decimal:
+    if not options.decimal and reader.decimal and any(cells.has_commas for cells in gathered.values()):
         in_doubt = [name for name, c in gathered.items() if isinstance(c, Numbers) and c.may_be_thousands]
-        if in_doubt and any(cells.has_commas for cells in gathered.values()):
+        if in_doubt:
             gathered |= _gather_once(reader, in_doubt, in_doubt, options)[0]
     return gathered, places
 

@@ -92,7 +92,7 @@ def match(known: pl.Series, texts: pl.Series) -> tuple[NDArray[Any], NDArray[np.
     slots = np.zeros(1 << 16, np.min_scalar_type(len(known)))
     slots[_slots(known)] = np.arange(len(known))
     guesses = look_up(slots, _slots(texts))
-    is_right = known.gather(guesses).eq_missing(texts)
+    is_right = known.gather(pl.Series(guesses).cast(pl.UInt32)).eq_missing(texts)
     return guesses, np.flatnonzero([] if is_right.all() else ~is_right.to_numpy())
 
 

@@ -181,9 +181,8 @@ class JoinedFiles(TableReader):
                 for batch in reader.batches(list(own.values()), {own[name] for name in numbers}):
                     cells = {name: batch.column(own[name]) for name in names}
                     typed = {name: batch.typed(own[name]) for name in names}
-                    yield Batch(
-                        cells.__getitem__, batch.places, (done + batch.share) / len(self._paths), typed.get
-                    )
+                    share = (done + batch.share) / len(self._paths)
+                    yield batch._replace(column=cells.__getitem__, share=share, typed=typed.get)
             for notice in reader.notices:
                 self.notice(self._prefix + notice)
 

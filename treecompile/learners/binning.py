@@ -8,13 +8,13 @@ import numpy as np
 
 from treecompile.data.table import Table
 from treecompile.learners.kernels import MISSING, Array, CodedTable
-from treecompile.learners.kernels.histograms import assign_bins
+from treecompile.learners.kernels.coding import assign_bins
 from treecompile.learners.kernels.runtime import run_all
 from treecompile.model import Column, Kind
 
 MOST_CODES = 65_000  # codes have 16 bits
 _LARGE_CELLS = 200_000  # from here on, threads repay their start
-_BLOCK = 1 << 13
+_BLOCK = 1 << 15
 _COARSE_BINS, _COARSE_CATEGORIES = 32, 255
 
 _log = logging.getLogger(__name__)
@@ -64,16 +64,14 @@ def encode(
 
     def write(start: int) -> None:
         # A block is coded column by column in the cache, and then turned on its side.
-        for at in range(start, min(start + 16 * _BLOCK, len(table)), _BLOCK):
-            rows = slice(at, min(at + _BLOCK, len(table)))
-            block = np.empty((len(features) + 1, rows.stop - at), np.uint16)
-            for (_, coder), out in zip(surveys, block, strict=False):
-                coder(rows, out)
-            block[-1] = table.labels[rows]
-            codes[rows] = block.T
+        rows = slice(start, min(start + _BLOCK, len(table)))
+        block = np.empty((len(features) + 1, rows.stop - start), np.uint16)
+        for (_, coder), out in zip(surveys, block, strict=False):
+            coder(rows, out)
+        block[-1] = table.labels[rows]
+        codes[rows] = block.T
 
-    starts = range(0, len(table), 16 * _BLOCK)
-    run_all("Coding rows", write, starts, large=large)
+    run_all("Coding rows", write, range(0, len(table), _BLOCK), large=large)
     return features, coded_from(features, codes, len(table.classes), stop)
 
 
@@ -136,15 +134,16 @@ def _bin_numbers(
         numbers,
         fineness,
     )
-    padded = np.append(highs, np.full((1 << len(highs).bit_length()) - len(highs), np.inf))
 
     if values.dtype.kind in "iu" and values.itemsize <= 2 and large:  # a table of every value is quicker
         bits = values.view(f"u{values.itemsize}")
         every = np.arange(256**values.itemsize).astype(values.dtype)
         return feature, _by_table((np.searchsorted(highs, every) + 1).astype(np.uint16), bits)
 
+    endless = np.append(highs[:-1], np.inf)
+
     def code(rows: slice, out: Array) -> None:
-        assign_bins(values[rows].astype(float), padded, out)
+        assign_bins(np.ascontiguousarray(values[rows], float), endless, out)
 
     return feature, code
 

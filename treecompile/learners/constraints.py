@@ -9,7 +9,6 @@ import numpy as np
 from treecompile.data.names import find_column
 from treecompile.data.table import RuleCounts, Table, tally_rules
 from treecompile.learners.finish import settle, with_values
-from treecompile.learners.lists.finish import by_falling_rate, event_of
 from treecompile.model import Column, Kind, Rule, RuleList, RuleSet, Scope, Split, Tree
 from treecompile.model.counting import recounted, with_counts
 from treecompile.model.routing import route
@@ -51,6 +50,8 @@ class Task(NamedTuple):
 
     def recounted(self, learned: RuleSet, count: Callable[[RuleSet], RuleCounts]) -> RuleSet:
         """As `completed`, with the labels and counts of all the rows of which the table is a sample."""
+        from treecompile.learners.lists.finish import by_falling_rate, event_of
+
         found, kept = count(self.completed(learned)), self.kept
         options = replace(self.options, objective=learned.settings["objective"])
         if (

@@ -8,6 +8,7 @@ import numpy as np
 
 from treecompile.data.table import Table
 from treecompile.learners.kernels import Array
+from treecompile.learners.kernels.coding import hash_rows
 from treecompile.learners.kernels.runtime import run_all
 from treecompile.model import Column, Kind
 
@@ -63,13 +64,13 @@ def fair_sample(table: Table, size: int) -> Table | None:
 def row_hashes(codes: Array) -> Array:
     """A number for each row of codes, which only equal rows share."""
     factors = mixed(mixed(np.arange(1, codes.shape[1] + 1, dtype=np.uint64))) | np.uint64(1)
-    hashes, size = np.empty(len(codes), np.uint64), _BLOCK // codes.shape[1] + 1
+    hashes = np.empty(len(codes), np.uint64)
 
     def hash_block(start: int) -> None:
-        for at in range(start, min(start + 16 * size, len(codes)), size):
-            hashes[at : at + size] = mixed(np.einsum("ij,j", codes[at : at + size], factors))
+        hash_rows(codes[start : start + _BLOCK], factors, own := hashes[start : start + _BLOCK])
+        own[:] = mixed(own)
 
-    run_all("Shuffling", hash_block, range(0, len(codes), 16 * size), large=True)
+    run_all("Shuffling", hash_block, range(0, len(codes), _BLOCK), large=len(codes) > _BLOCK)
     return hashes
 
 

@@ -6,23 +6,22 @@ polars parses a block if it is regular. The csv module, which is slower but know
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from treecompile.data.names import MAX_COLUMNS
 from treecompile.data.readers.reader import MAX_CELL_BYTES, Places
+from treecompile.data.readers.spellings import columns_with, count, final_blank, leading_zero, padded_tenths
 from treecompile.util.errors import InputError
 from treecompile.util.text import counted
 
 _CR, _LF, _SPACE, _QUOTE = b'\r\n "'
 _ROWS_AT_ONCE = 5_000
-_CACHED_BYTES = 1 << 18
 
 
 class Row(NamedTuple):
@@ -64,18 +63,6 @@ class OpenQuote(InputError):
     """The block ends inside quotes."""
 
 
-def count(block: bytes, byte: int) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == byte))
-
-
-def _padded_tenths(letters: NDArray[np.uint8]) -> NDArray[np.intp]:
-    """Where a point has just two digits after it, of which the last is 0."""
-    found = np.flatnonzero((letters[:-3] == ord(".")) & (letters[2:-1] == ord("0")))
-    return found[
-        (letters[found + 1] - ord("1") < 9) & (letters[found + 3] - ord("0") > 9)
-    ]  # bytes wrap around
-
-
 def filled_width(cells: Sequence[str]) -> int:
     """The number of cells, less the blank ones at the end."""
     width = len(cells)
@@ -109,9 +96,8 @@ class Parser:
     separator: str
     width: int  # of the header
     fields: int  # in a usual line: those past the header's are empty
-    floats: Collection[int]  # columns that polars may parse as it goes, until one holds something else
-    # Those of them that may be versions. Each stays text from its first block with a cell such as 2.10.
-    versions: Collection[int] = ()
+    numbers: Mapping[int, type[pl.DataType]]  # the columns that polars may parse as it goes
+    versions: Collection[int] = ()  # those of them that may be versions
     first_empty_line: int | None = None  # of those that were skipped
 
     def parse(self, block: bytes, first_line: int) -> Parsed:
@@ -128,14 +114,7 @@ class Parser:
         # Many empty lines, or an absurdly wide first one, would take polars gigabytes.
         if lines * self.fields > len(block) or block.count(ord(self.separator), 0, first) > 2 * MAX_COLUMNS:
             return None
-        if self.versions:
-            shown = {*self.versions} & self._padded_columns(block, lines)
-            self.floats, self.versions = {*self.floats} - shown, {*self.versions} - shown
-        frame = self._read(block, quotes, self.floats)
-        if self.floats and (frame is None or any(frame.to_series(at).is_nan().any() for at in self.floats)):
-            self.floats = self.versions = ()
-            frame = self._read(block, quotes, ())
-        if frame is None:
+        if (frame := self._with_numbers(block, quotes)) is None:
             return None
         # polars fills a short line with nulls.
         if frame[:, -1].has_nulls() and not self._has_all_separators(block, frame, quotes):
@@ -152,21 +131,28 @@ class Parser:
             frame = frame[:, : self.width]
         return Parsed(frame, places, first_line + lines)
 
-    def _padded_columns(self, block: bytes, lines: int) -> set[int]:
-        """Those with a cell such as 2.10. They may be any, unless each line has the usual separators."""
-        letters, starts = np.frombuffer(block, np.uint8), range(0, len(block), _CACHED_BYTES)
-        padded = [_padded_tenths(letters[start : start + _CACHED_BYTES + 3]) for start in starts]
-        if not any(map(len, padded)):
-            return set()
-        cells, columns = 0, set[int]()
-        for start, places in zip(starts, padded, strict=True):
-            part = letters[start : start + _CACHED_BYTES]
-            ends = np.flatnonzero((part == ord(self.separator)) | (part == _LF))
-            columns.update(((cells + ends.searchsorted(places)) % self.fields).tolist())
-            cells += len(ends)
-        return columns if cells == lines * self.fields else set(range(self.fields))
+    def _with_numbers(self, block: bytes, quotes: bool) -> pl.DataFrame | None:
+        """A column stays text from its first block with a cell that is more than a plain number."""
+        whole = {at for at, dtype in self.numbers.items() if dtype == pl.Int64}
+        has_blanks = any(blank in block for blank in {b" ", b"\t"} - {self.separator.encode()})
+        doubts = {leading_zero: whole, padded_tenths: self.versions, final_blank: has_blanks and self.numbers}
+        for spelling, doubted in doubts.items():
+            if doubted := {*self.numbers}.intersection(doubted or ()):
+                self._keep_as_text(doubted & columns_with(spelling, block, ord(self.separator), self.fields))
+        while True:
+            frame = self._read(block, quotes)
+            floats = [at for at, dtype in self.numbers.items() if dtype == pl.Float64]
+            if frame is not None and not any(frame.to_series(at).is_nan().any() for at in floats):
+                return frame
+            if not self.numbers:
+                return None
+            # polars does not say which column failed. Whole numbers are the likelier to.
+            self._keep_as_text({*self.numbers} - {*floats} or floats)
 
-    def _read(self, block: bytes, quotes: bool, floats: Collection[int]) -> pl.DataFrame | None:
+    def _keep_as_text(self, columns: Collection[int]) -> None:
+        self.numbers = {at: dtype for at, dtype in self.numbers.items() if at not in columns}
+
+    def _read(self, block: bytes, quotes: bool) -> pl.DataFrame | None:
         try:
             return pl.read_csv(
                 block,
@@ -174,7 +160,7 @@ class Parser:
                 separator=self.separator,
                 quote_char='"' if quotes else None,
                 null_values="" if quotes else None,
-                schema={str(at): pl.Float64 if at in floats else pl.String for at in range(self.fields)},
+                schema={str(at): self.numbers.get(at, pl.String) for at in range(self.fields)},
             )
         except (pl.exceptions.PolarsError, OSError):
             return None

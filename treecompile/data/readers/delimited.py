@@ -19,6 +19,7 @@ from treecompile.data.readers.text import (
     DecodedFile,
     line_blocks,
 )
+from treecompile.model.columns import is_plain_integer
 from treecompile.options import ReadOptions
 from treecompile.util.errors import InputError
 from treecompile.util.threads import ahead
@@ -62,13 +63,12 @@ class Delimited(TableReader):
     def _batches(self, numbers: Collection[str]) -> Iterator[Batch]:
         widths = Counter(len(row.cells) for row in self._sample)
         fields = max([len(self.names), *(width for width, _ in widths.most_common(1))])
-        parser = Parser(self._separation.mark, len(self.names), min(fields, MAX_COLUMNS), ())
+        parser = Parser(self._separation.mark, len(self.names), min(fields, MAX_COLUMNS), {})
         size = max(_BLOCK_BYTES, min(len(self.names) * _BLOCK_BYTES_PER_COLUMN, MAX_ROW_BYTES))
         blocks = _after_lines(line_blocks(self._text.chunks(size)), self.skip_lines)
         line, block = self.skip_lines + 1, next(blocks, None)
         if block and len(block) > _TYPED_BYTES:
-            parser.floats = floats = self._floats(numbers)
-            parser.versions = {at for at, texts in floats.items() if may_be_versions(texts)}
+            self._find_numbers(numbers, parser)
         while block is not None:
             share, following = self._text.share, next(blocks, None)
             if following and not following.endswith((b"\n", b"\r")):  # a last line that has no end
@@ -91,21 +91,27 @@ class Delimited(TableReader):
             else:
                 if parser.first_empty_line and len(places) and parser.first_empty_line < places[-1]:
                     self.notice(f"Empty lines, such as line {parser.first_empty_line}, are left out.")
-                yield data_rows(self, frame, places, share)
+                yield data_rows(self, frame, places, share)._replace(is_parsed=True)
             block = following
         for notice in self._text.notices:
             self.notice(notice)
 
-    def _floats(self, numbers: Collection[str]) -> dict[int, pl.Series]:
-        """The columns that start with plain decimals, and those texts. Whole numbers may yet be codes."""
+    def _find_numbers(self, names: Collection[str], parser: Parser) -> None:
+        """Tell the parser of the columns that start with plain numbers."""
         rows = [row.cells for row in self._sample if len(row.cells) >= len(self.names)]
-        return {
-            self.positions[name]: texts
-            for name, cells in zip(self.names, zip(*rows, strict=False), strict=False)
-            if name in numbers
-            and shows_decimal_point(texts := pl.Series([cell for cell in cells if cell], dtype=pl.String))
-            and not parse_numbers(texts, PLAIN).has_nulls()
-        }
+        numbers, versions = dict[int, type[pl.DataType]](), set()
+        for at, (name, cells) in enumerate(zip(self.names, zip(*rows, strict=False), strict=False)):
+            if name not in names or not (present := list(filter(None, cells))):
+                continue
+            if all(map(is_plain_integer, present)):
+                numbers[at] = pl.Int64
+            elif not parse_numbers(texts := pl.Series(present), PLAIN).has_nulls() and shows_decimal_point(
+                texts
+            ):
+                numbers[at] = pl.Float64
+                if may_be_versions(texts):
+                    versions.add(at)
+        parser.numbers, parser.versions = numbers, versions
 
 
 def _after_lines(blocks: Iterator[bytes], skipped: int) -> Iterator[bytes]:

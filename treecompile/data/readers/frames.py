@@ -240,7 +240,8 @@ def plain_column(batch: Batch, name: str) -> tuple[pl.Series, Typed]:
     cells = batch.column(name)
     if cells.dtype == pl.Object:
         return plain_series(cells), typed_among(cells.to_list(), Number)
-    return cells, np.broadcast_to(True, len(cells)) if cells.dtype.is_numeric() else batch.typed(name)
+    is_typed = cells.dtype.is_numeric() and not batch.is_parsed
+    return cells, np.broadcast_to(True, len(cells)) if is_typed else batch.typed(name)
 
 
 def plain_series(cells: pl.Series) -> pl.Series:

@@ -39,12 +39,15 @@ class Batch(NamedTuple):
     places: Places
     share: float  # about how much of the source is read with this batch, up to 1
     typed: Callable[[str], Typed] = lambda name: None
+    is_parsed: bool = False  # whether its source holds as text even the columns that arrive as numbers
 
     def after(self, rows: int) -> "Batch":
         def typed(name: str) -> Typed:
             return None if (whole := self.typed(name)) is None else whole[rows:]
 
-        return Batch(lambda name: self.column(name)[rows:], self.places[rows:], self.share, typed)
+        return self._replace(
+            column=lambda name: self.column(name)[rows:], places=self.places[rows:], typed=typed
+        )
 
 
 class Census(NamedTuple):

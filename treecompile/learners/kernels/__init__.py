@@ -106,6 +106,7 @@ class Work(NamedTuple):
     live: Array  # the classes that the node holds
     total: Array  # by class
     left: Array
+    rarities: Array
     direction: Array
     keys: Array  # for sorting categories
     order: Array

@@ -16,6 +16,8 @@ from typing import Any, get_origin
 
 import numba
 from llvmlite import binding as llvm
+from llvmlite import ir
+from numba.core.cgutils import get_or_insert_function
 from numba.core.codegen import CPUCodeLibrary
 from numba.core.cpu import CPUContext
 from numba.extending import intrinsic, overload
@@ -77,7 +79,8 @@ def object_file(module: str) -> bytes:
     parts = _collect_parts()
     for called, (source, allocates) in runtime.KERNELS.items():
         _teach(called, source, allocates)
-    load_double = intrinsic(_load_double)
+    load_double, prefetch = intrinsic(_load_double), intrinsic(_prefetch)
+    _teach(runtime.prefetch, lambda array: prefetch(array), False)
     _teach(runtime.double_at, lambda address: load_double(address), False)
     entries = [source for source in runtime.ENTRIES if source.__module__ == module]
     exports = {_translate(source): loading.ENTRY_PREFIX + source.__name__ for source in entries}
@@ -119,6 +122,16 @@ def _load_double(_context: object, _address: object) -> tuple[object, object]:
         return builder.load(builder.inttoptr(arguments[0], pointer))
 
     return numba.float64(numba.int64), generate
+
+
+def _prefetch(_context: object, array: Any) -> tuple[object, object]:
+    def generate(context: Any, builder: Any, _signature: object, arguments: Any) -> None:
+        address, number = context.make_array(array)(context, builder, arguments[0]).data, ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        hints = number(0), number(3), number(1)  # to read, to keep in every cache, and not to execute
+        builder.call(get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *hints])
+
+    return numba.void(array), generate
 
 
 def _translate(source: Callable[..., Any]) -> str:

@@ -21,7 +21,6 @@ from treecompile.learners.kernels import (
     Work,
 )
 from treecompile.learners.kernels.histograms import (
-    BLOCK,
     clear,
     count,
     impurity,
@@ -59,7 +58,7 @@ def grow(
     depth_of_tables = min(_MAX_TABLES, 1 + _MAX_TABLE_CELLS // cells, 1 + size * columns // cells)
     table_cells, tables_cleared = np.empty(depth_of_tables * cells, np.float64), 0
     tables = table_cells.reshape((depth_of_tables * slots, classes))
-    sorter, labels = new_sorter(coded, size), np.empty(BLOCK, np.int64)
+    sorter = new_sorter(coded, size)
     work = _new_work(coded, sorter.cells)
     rows, weights = np.empty(2 * size, np.uint32), np.empty(2 * size, np.float32)
     copy(given_rows, 0, size, rows, 0)
@@ -91,10 +90,10 @@ def grow(
         table = tables[level * slots : (level + 1) * slots]
         frame = frame_of(counts[framer * wide :]) if regresses else Frame(0.0, 1.0, 1.0)
         if not task["inherits"]:
-            count(coded, frame, here, here_weights, table, labels)
+            count(coded, frame, here, here_weights, table_cells[level * cells :])
         if task["subtracts"]:
             subtract(tables[(level - 1) * slots : level * slots], table)
-        list_slots(coded, here, table, work)
+        list_slots(coded, here, table, live, work)
         column = LEAF
         if open_:
             if regresses:
@@ -103,7 +102,7 @@ def grow(
             else:
                 scan = scan_of(own, live, frame, 0.0, growth)
             first = growth.first if index == 0 else -1
-            column = choose(coded, here, here_weights, table, scan, first, growth, work)
+            column = choose(coded, here, here_weights, table, scan, first, index == 0, growth, work)
         if index == 0:
             for other in range(columns):
                 merits[other] = work.candidates[other]["merit"]
@@ -165,6 +164,7 @@ def _new_work(coded: CodedTable, cells: Array) -> Work:
         np.empty(columns + 1, np.int64),
         marks,
         np.empty(classes, np.uint32),
+        np.empty(classes, np.float64),
         np.empty(classes, np.float64),
         np.empty(classes, np.float64),
         np.empty(classes, np.float64),

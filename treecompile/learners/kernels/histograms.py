@@ -1,4 +1,4 @@
-"""Code numbers by bin, count rows into a table of slot by class, and measure the impurity of counts.
+"""Count rows into a table of slot by class, and measure the impurity of counts.
 
 Impurity is always times the weight of the rows, so that branches simply add up.
 """
@@ -7,64 +7,44 @@ import math
 
 import numpy as np
 
-from treecompile.learners.kernels import MISSING, Array, CodedTable, Float64s, UInt16s, Work
-from treecompile.learners.kernels.runtime import entry, kernel
+from treecompile.learners.kernels import Array, CodedTable, Work
+from treecompile.learners.kernels.runtime import allocating_kernel, fill, kernel, prefetch
 from treecompile.learners.kernels.statistics import Frame, upper_part
 
-_SEARCHES = 256  # in one block of `assign_bins`
-
-BLOCK = 128
+# So many columns' codes fill a line of the processor's cache, and their counts stay in it.
+_COLUMNS_AT_ONCE = 32
+_ROWS_AHEAD = 12  # a row takes as long to come from memory as so many take to count
 # A 32-bit power of two, times this de Bruijn number, has its own pattern in the top five bits.
 _DE_BRUIJN = 0x077CB531
 _BIT_OF_PATTERN = np.argsort([((_DE_BRUIJN << bit) & 0xFFFFFFFF) >> 27 for bit in range(32)])
 
 # Most counts are small whole numbers, and looking one up is several times as fast as a logarithm.
 _TABULATED = 4096
-_X_LOG_X = np.arange(_TABULATED) * np.log(np.maximum(np.arange(_TABULATED), 1))
-
-
-@entry
-def assign_bins(numbers: Float64s, highs: Float64s, codes: UInt16s) -> None:
-    """Code each number as 1 plus the highs below it. `highs` is padded with infinity to a power of two.
-
-    A block of binary searches moves in step, with no branches, which is ten times as fast as searchsorted.
-    """
-    places = np.empty(_SEARCHES, np.int64)
-    for start in range(0, len(numbers), _SEARCHES):
-        block, out = numbers[start : start + _SEARCHES], codes[start : start + _SEARCHES]
-        for i in range(len(block)):
-            places[i] = 0
-        step = len(highs) // 2
-        while step:
-            for i in range(len(block)):
-                places[i] += step * (highs[np.uint64(places[i] + step - 1)] < block[i])
-            step //= 2
-        for i in range(len(block)):
-            out[i] = places[i] + 1 if block[i] == block[i] else MISSING
+_LOG = np.log(np.maximum(np.arange(_TABULATED), 1))
 
 
 @kernel
-def count(coded: CodedTable, frame: Frame, rows: Array, weights: Array, table: Array, labels: Array) -> None:
-    codes, starts, amounts = coded.codes, coded.starts, coded.amounts
-    columns = len(starts) - 1
-    for block in range(0, len(rows), BLOCK):
-        size = min(BLOCK, len(rows) - block)
-        # Reading a block's labels first fetches its rows from memory side by side instead of in turn.
-        for i in range(size):
-            labels[i] = codes[rows[block + i], columns]
-        if len(amounts):
-            for i in range(block, block + size):
-                row, weight = rows[i], np.float64(weights[i])
-                upper = upper_part(frame, amounts[row], weight)
-                for column in range(columns):
-                    slot = np.uint64(starts[column] + codes[row, column])
-                    table[slot, 0] += weight - upper
-                    table[slot, 1] += upper
-            continue
-        for i in range(size):
-            row, label, weight = rows[block + i], np.uint64(labels[i]), np.float64(weights[block + i])
-            for column in range(columns):
-                table[np.uint64(starts[column] + codes[row, column]), label] += weight
+def count(coded: CodedTable, frame: Frame, rows: Array, weights: Array, table: Array) -> None:
+    codes, amounts, classes = coded.codes, coded.amounts, np.uint64(coded.classes)
+    columns = len(coded.starts) - 1
+    for first in range(0, columns, _COLUMNS_AT_ONCE):
+        starts = coded.starts[first : min(first + _COLUMNS_AT_ONCE, columns)]
+        for i in range(len(rows)):
+            coming = codes[rows[min(i + _ROWS_AHEAD, len(rows) - 1)]]
+            prefetch(coming[first:])
+            prefetch(coming[first + len(starts) :])
+            prefetch(coming[columns:])
+            own, weight = codes[rows[i], first:], np.float64(weights[i])
+            if len(amounts):
+                upper = upper_part(frame, amounts[rows[i]], weight)
+                for column in range(len(starts)):
+                    at = 2 * np.int64(starts[column] + own[column])
+                    table[np.uint64(at)] += weight - upper
+                    table[np.uint64(at + 1)] += upper
+            else:
+                of_class = table[codes[rows[i], columns] :]
+                for column in range(len(starts)):
+                    of_class[np.uint64(starts[column] + own[column]) * classes] += weight
 
 
 @kernel
@@ -72,6 +52,9 @@ def fetch(coded: CodedTable, column: int, rows: Array, cells: Array) -> None:
     """Copy each row's class (high half) and code (low half), so that later steps need not seek the row."""
     codes, last = coded.codes, len(coded.starts) - 1
     for i in range(len(rows)):
+        coming = codes[rows[min(i + 4 * _ROWS_AHEAD, len(rows) - 1)]]
+        prefetch(coming[column:])
+        prefetch(coming[last:])
         cells[i] = np.uint32(codes[rows[i], last]) << 16 | codes[rows[i], np.uint64(column)]
 
 
@@ -83,18 +66,15 @@ def subtract(table: Array, part: Array) -> None:
 
 
 @kernel
-def list_slots(coded: CodedTable, rows: Array, table: Array, work: Work) -> None:
+def list_slots(coded: CodedTable, rows: Array, table: Array, live: Array, work: Work) -> None:
     """Fill `work.slots` and `work.firsts`, by looking at every slot or at every row, whichever is less."""
     codes, starts, slots, marks = coded.codes, coded.starts, work.slots, work.marks
     columns = len(starts) - 1
     found = 0
-    if 2 * len(rows) * columns > table.size:
+    if 2 * len(rows) * columns > len(table) * len(live):
         for slot in range(len(table)):
-            weight = 0.0
-            for label in range(table.shape[1]):
-                weight += table[slot, label]
-            slots[found] = slot
-            found += weight > 0
+            slots[np.uint64(found)] = slot
+            found += weight_of(table[slot], live) > 0
     else:
         for row in rows:
             for column in range(columns):
@@ -108,24 +88,29 @@ def list_slots(coded: CodedTable, rows: Array, table: Array, work: Work) -> None
                 word &= word - 1
     position = 0
     for column in range(columns + 1):
-        while position < found and slots[position] < starts[column]:
+        while position < found and slots[np.uint64(position)] < starts[column]:
             position += 1
         work.firsts[column] = position
 
 
-@kernel
+@allocating_kernel
 def clear(table: Array, slots: Array, labels: Array) -> None:
+    if 8 * len(slots) * len(labels) > table.size:  # the whole is then quicker
+        fill(table.ravel(), 0, table.size, 0.0)
+        return
     for slot in slots:
         for label in labels:
             table[slot, label] = 0.0
 
 
 @kernel
+def log_of(whole: int) -> float:
+    return np.float64(_LOG[np.uint64(whole)]) if whole < _TABULATED else math.log(whole)
+
+
+@kernel
 def x_log_x(x: float) -> float:
-    whole = int(x)
-    if whole == x and whole < _TABULATED:
-        return np.float64(_X_LOG_X[np.uint64(whole)])
-    return x * math.log(x)
+    return x * (log_of(int(x)) if int(x) == x else math.log(x))
 
 
 @kernel
@@ -142,6 +127,8 @@ def from_terms(weight: float, terms: float, gini: bool) -> float:
 
 @kernel
 def weight_of(counts: Array, live: Array) -> float:
+    if len(counts) == 2:
+        return np.float64(counts[0] + counts[1])
     weight = 0.0
     for label in live:
         weight += counts[label]

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from treecompile.learners.kernels import Array, loading
+from treecompile.learners.kernels import Array, Index, loading
 from treecompile.util import progress
 from treecompile.util.threads import Item, Result, in_parallel
 
@@ -48,6 +48,10 @@ def entry(function: Function) -> Function:
 def double_at(address: int) -> float:
     """Read a column where it lies. Kernels cannot take a list of arrays cheaply, and a copy is large."""
     return ctypes.c_double.from_address(int(address)).value
+
+
+def prefetch(array: Array) -> None:
+    """In machine code, this has the processor start to fetch the array's first item from memory."""
 
 
 def run_all(
@@ -100,21 +104,45 @@ def copy(source: Array, start: int, end: int, target: Array, at: int) -> None:
 
 @kernel
 def sort_by(keys: Array, order: Array, spare: Array, size: int) -> None:
-    """Fill `order` with the indices that sort the keys. A merge sort, so ties keep their order."""
+    """Fill `order` with the indices that sort the keys. Ties keep their order.
+
+    Buckets of equal width do most of it, and a merge sort that moves only what is out of place does the rest.
+    """
+    low, high = np.inf, -np.inf
     for i in range(size):
-        order[i] = i
+        low, high, spare[i] = min(low, keys[i]), max(high, keys[i]), 0
+    scale, end = size / max(high - low, 1e-300), 0
+    for i in range(size):
+        spare[bucket_of((keys[i] - low) * scale, size)] += 1
+    for i in range(size):
+        spare[i], end = end, end + spare[i]
+    for i in range(size):
+        bucket = bucket_of((keys[i] - low) * scale, size)
+        order[spare[bucket]] = i
+        spare[bucket] += 1
     width = 1
     while width < size:
-        for start in range(0, size, 2 * width):
-            middle, end = min(start + width, size), min(start + 2 * width, size)
-            a, b = start, middle
-            for i in range(start, end):
-                if b == end or (a < middle and keys[order[a]] <= keys[order[b]]):
-                    spare[i] = order[a]
-                    a += 1
-                else:
-                    spare[i] = order[b]
-                    b += 1
-        for i in range(size):
-            order[i] = spare[i]
+        for middle in range(width, size, 2 * width):
+            if keys[order[np.uint64(middle)]] < keys[order[np.uint64(middle - 1)]]:
+                _merge(keys, order[middle - width : min(middle + width, size)], width, spare)
         width *= 2
+
+
+@kernel
+def bucket_of(place: float, buckets: int) -> Index:
+    """It never falls as the place rises. Infinite numbers may give a place of NaN."""
+    return np.uint64(min(place, buckets - 1.0) if place > 0 else 0.0)
+
+
+@kernel
+def _merge(keys: Array, runs: Array, middle: int, spare: Array) -> None:
+    at, upper = middle, middle
+    while at and keys[runs[at - 1]] > keys[runs[middle]]:
+        at -= 1
+    copy(runs, at, middle, spare, 0)
+    for lower in spare[: middle - at]:
+        while upper < len(runs) and keys[runs[upper]] < keys[lower]:
+            runs[at] = runs[upper]
+            at, upper = at + 1, upper + 1
+        runs[at] = lower
+        at += 1

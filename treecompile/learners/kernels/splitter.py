@@ -5,8 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treecompile.learners.kernels import GAIN_RATIO, GINI, LEAF, Array, CodedTable, Growth, Work
-from treecompile.learners.kernels.histograms import fetch, from_terms, impurity, term, weight_of, x_log_x
+from treecompile.learners.kernels import GAIN_RATIO, GINI, GRAIN, LEAF, Array, CodedTable, Growth, Work
+from treecompile.learners.kernels.histograms import (
+    fetch,
+    from_terms,
+    impurity,
+    log_of,
+    term,
+    weight_of,
+    x_log_x,
+)
 from treecompile.learners.kernels.runtime import allocating_kernel, double_at, fill, kernel, sort_by
 from treecompile.learners.kernels.statistics import Frame, upper_part
 
@@ -21,6 +29,7 @@ _STARTING_CLASSES = 3
 _REORDERINGS = 2
 # A priced search ranks each category as if it had this many more rows, in the node's own proportions.
 _PRIOR_ROWS = 4.0
+_SLACK = 1 + 1e-6  # so that no rounding takes a bound below what it bounds
 
 
 class Scan(NamedTuple):
@@ -56,12 +65,19 @@ def choose(
     table: Array,
     scan: Scan,
     first: int,
+    ranked: bool,
     growth: Growth,
     work: Work,
 ) -> int:
-    """The column to split on, already fetched, or LEAF. Each column's best is left in `work.candidates`."""
+    """The column to split on, already fetched, or LEAF.
+
+    Each column's best is left in `work.candidates` if they are to be `ranked`, and else if it may win.
+    """
+    needed = -np.inf
     for column in range(len(work.candidates)):
         found = work.candidates[column]
+        if not ranked and growth.criterion != GAIN_RATIO:
+            needed = max(needed, work.candidates[column - 1]["merit"] if column else scan.min_merit)
         found["merit"] = -np.inf
         if first >= 0 and column != first:
             continue
@@ -71,14 +87,14 @@ def choose(
             if len(slots) > 1 and growth.multiway:
                 scan_each_value(table, slots, gaps, scan, growth, work, found)
             elif len(slots) > 1:
-                scan_subsets(table, slots, scan, growth, work, found)
+                scan_subsets(table, slots, needed, scan, growth, work, found)
             continue
         if len(slots) - gaps == 1 and coded.lows[slots[-1]] < coded.highs[slots[-1]]:
             # All the node's numbers share a bin, so only the numbers themselves can part them.
             fetch(coded, column, rows, work.cells)
             refine(coded, rows, weights, table, column, slots[-1:], scan, growth, work)
         elif len(slots) > 1:
-            scan_ordered(table, slots, gaps, coded.fineness[column], scan, growth, work, found)
+            scan_ordered(table, slots, gaps, coded.fineness[column], needed, scan, growth, work, found)
             if found["merit"] > -np.inf:
                 below, above = slots[found["position"]], slots[found["position"] + 1]
                 only_missing = below == coded.starts[column]
@@ -132,39 +148,60 @@ def _average_merit(coded: CodedTable, work: Work) -> float:
 
 @kernel
 def best_prefix(
-    table: Array, order: Array, ends: int, least: float, listed: bool, scan: Scan, growth: Growth, work: Work
+    table: Array,
+    order: Array,
+    ends: int,
+    least: float,
+    listed: bool,
+    needed: float,
+    scan: Scan,
+    growth: Growth,
+    work: Work,
 ) -> tuple[float, float, int, float, int]:
     """The best way to part `work.total` into the first few of `order`, at most `ends`, and the rest.
 
     Gives its merit, its price if the slots have to be listed, its last position, its weight, and how
-    many ways left `least` on each side.
+    many ways left `least` on each side. A way that is sure to have less than the `needed` merit is passed by.
     """
     live, total, left, gini = scan.live, work.total, work.left, growth.criterion == GINI
-    weight, before = weight_of(total, live), impurity(total, live, gini)
+    weight, before, rarities = weight_of(total, live), -1.0, work.rarities
     for label in live:
         left[label] = 0.0
+        rarities[label] = _SLACK * scan.scale / (weight if gini else max(total[label], GRAIN))
     best, best_price, best_position, best_weight, ways = -np.inf, 0.0, -1, 0.0, 0
-    price = left_weight = 0.0
+    price = left_weight = first_weight = 0.0
     for position in range(ends):
         slot = order[position]
+        if len(left) == 2:  # the commonest case needs no loop
+            first_weight += table[slot, 0]
+            left_weight += table[slot, 0] + table[slot, 1]
+            left[0], left[1] = first_weight, left_weight - first_weight
+            bound = (first_weight * weight - total[0] * left_weight) ** 2 * (rarities[0] + rarities[1])
+        else:
+            left_weight, bound = left_weight + weight_of(table[slot], live), 0.0
+            for label in live:
+                left[label] += table[slot, label]
+                bound += (left[label] * weight - total[label] * left_weight) ** 2 * rarities[label]
+        if listed:  # the log of the number of subsets of this size
+            price += log_of(len(order) - position) - log_of(position + 1)
+        right_weight = weight - left_weight
+        if right_weight < least:
+            break
+        ways += left_weight >= least
+        # Over the sides' weights, the bound is the fall in Gini impurity, or else Pearson's chi-squared,
+        # which the gain in nats never exceeds. Most ways fail here, and so take no logarithm.
+        if bound < (needed + price - scan.tolerance) * left_weight * right_weight or left_weight < least:
+            continue
         left_terms = right_terms = 0.0
         for label in live:
-            left[label] += table[slot, label]
-            left_weight += table[slot, label]
             left_terms += term(left[label], gini)
             right_terms += term(total[label] - left[label], gini)
-        if listed:  # the log of the number of subsets of this size
-            price += math.log((len(order) - position) / (position + 1))
-        if weight - left_weight < least:
-            break
-        if left_weight >= least:
-            ways += 1
-            after = from_terms(left_weight, left_terms, gini) + from_terms(
-                weight - left_weight, right_terms, gini
-            )
-            merit = (before - after) * scan.scale - price
-            if merit > best + scan.tolerance:
-                best, best_price, best_position, best_weight = merit, price, position, left_weight
+        before = impurity(total, live, gini) if before < 0 else before
+        after = from_terms(left_weight, left_terms, gini) + from_terms(right_weight, right_terms, gini)
+        merit = (before - after) * scan.scale - price
+        if merit > best + scan.tolerance:
+            best, best_price, best_position, best_weight = merit, price, position, left_weight
+            needed = max(needed, merit)
     return best, best_price, best_position, best_weight, ways
 
 
@@ -182,6 +219,7 @@ def scan_ordered(
     slots: Array,
     gaps: bool,
     fineness: float,
+    needed: float,
     scan: Scan,
     growth: Growth,
     work: Work,
@@ -195,22 +233,24 @@ def scan_ordered(
     if growth.c45:
         least = max(least, min(25.0, 0.1 * known / table.shape[1]))
     values = slots[skip:]
+    if growth.priced and least <= GRAIN and len(values) > 1:  # then the cut is sure to cost this much
+        needed += log_of(len(values) - 1)
     merit, _, position, lower, ways = best_prefix(
-        table, values, len(values) - 1, least, False, scan, growth, work
+        table, values, len(values) - 1, least, False, needed, scan, growth, work
     )
     position, missing = position + skip, -1
     if gaps and not growth.c45:
         # Missing values went above the cut. Now they go below, and at first alone.
         missing = 1
         other, _, place, weight, more = best_prefix(
-            table, slots, len(values), least, False, scan, growth, work
+            table, slots, len(values), least, False, max(needed, merit), scan, growth, work
         )
         ways += more
         if other > merit + scan.tolerance:
             merit, position, lower, missing = other, place, weight, int(place == 0)
-    if ways == 0:
+    if merit == -np.inf:
         return
-    price = math.log(ways) if growth.priced else 0.0
+    price = log_of(ways) if growth.priced else 0.0
     if growth.c45:
         price = math.log(max(ways, min(ways * fineness, known)))
     found["merit"], found["price"] = merit - price, price
@@ -237,7 +277,9 @@ def scan_each_value(
 
 
 @kernel
-def scan_subsets(table: Array, slots: Array, scan: Scan, growth: Growth, work: Work, found: Any) -> None:
+def scan_subsets(
+    table: Array, slots: Array, needed: float, scan: Scan, growth: Growth, work: Work, found: Any
+) -> None:
     """Two subsets of the categories, missing being one of them. The sides go into `work.sides`."""
     size, live = len(slots), scan.live
     _set_total(table, slots, False, scan, work)
@@ -245,6 +287,8 @@ def scan_subsets(table: Array, slots: Array, scan: Scan, growth: Growth, work: W
     starts = 1 if len(live) == 2 else min(len(live), _STARTING_CLASSES)
     tries = (1 << (size - 1)) - 1 if every_subset else starts + _REORDERINGS * (len(live) > 2)
     order = work.order[:size]
+    # The size of the shorter side has to be named too. Of two categories, either names the same split.
+    sizes = math.log(size // 2 if size > 2 else 0.5) if growth.priced else 0.0
     for attempt in range(tries):
         if every_subset:
             for i in range(size):
@@ -258,11 +302,11 @@ def scan_subsets(table: Array, slots: Array, scan: Scan, growth: Growth, work: W
         sort_by(work.keys, order, work.spare, size)
         for i in range(size):
             order[i] = slots[order[i]]
+        # One try leads to the next, even if it cannot win.
+        to_beat = (needed if tries == 1 else found["merit"]) + sizes
         merit, price, position, lower, _ = best_prefix(
-            table, order, size - 1, growth.min_leaf, growth.priced, scan, growth, work
+            table, order, size - 1, growth.min_leaf, growth.priced, to_beat, scan, growth, work
         )
-        # The size of the shorter side has to be named too. Of two categories, either names the same split.
-        sizes = math.log(size // 2 if size > 2 else 0.5) if growth.priced else 0.0
         if merit - sizes > found["merit"] + scan.tolerance:
             found["merit"], found["price"] = merit - sizes, price + sizes
             found["spread"] = x_log_x(scan.weight) - x_log_x(lower) - x_log_x(scan.weight - lower)
@@ -368,7 +412,7 @@ def refine(
     first = 1 - int(gaps)
     for i in range(distinct + 1):
         spare[i] = i
-    scan_ordered(fine, spare[first : distinct + 1], gaps, 1.0, scan, growth, work, found)
+    scan_ordered(fine, spare[first : distinct + 1], gaps, 1.0, -np.inf, scan, growth, work, found)
     if found["merit"] > -np.inf:
         below = found["position"] + first
         found["low"], found["high"] = (values[below], values[below + 1]) if below else (np.inf, np.inf)

@@ -25,7 +25,7 @@ from treecompile.model.columns import by_cell
 from treecompile.options import DecideOptions, EngineOptions, LearnOptions, ReadOptions
 from treecompile.util.errors import InputError
 from treecompile.util.text import counted, printable
-from treecompile.util.threads import polars_is_stranded
+from treecompile.util.threads import importing, polars_is_stranded
 from treecompile.util.urls import redact
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from treecompile.engines.relation import Dataset
 
 CHECKED_ROWS = 10_000  # `verify` takes them all
+_AFTER_READING = ("treecompile.learners.compact", "llvmlite.binding", "treecompile.emit.jinja")
 
 _log = logging.getLogger(__name__)
 
@@ -212,7 +213,8 @@ class MemorySource(Source):
     def sample(self) -> tuple["Table", None]:
         from treecompile.data.read import read_table
 
-        return read_table(self._rereadable(), self.reading), None
+        with importing(_AFTER_READING):
+            return read_table(self._rereadable(), self.reading), None
 
     def reader(self, columns: Sequence[Column], whole: bool = False) -> AbstractContextManager["TableReader"]:
         return open_reader(self._rereadable(columns), self.reading, columns)

@@ -4,7 +4,10 @@ polars, NumPy and the kernels let go of the interpreter's lock while they comput
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from typing import TypeVar
 
 from treecompile.util.errors import InputError
@@ -56,6 +59,18 @@ def ahead(items: Iterator[Item]) -> Iterator[Item]:
         while (item := coming.result()) is not None:
             coming = pool.submit(next, items, None)
             yield item
+
+
+@contextmanager
+def importing(modules: Iterable[str]) -> Iterator[None]:
+    """Import these on another thread, while this one waits for polars. An import keeps only one core busy."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        for name in modules:
+            if name not in sys.modules and thread_count() > 1:
+                pool.submit(import_module, name)  # if it fails, so will the import that needs it
+        yield
 
 
 def polars_is_stranded() -> bool:

@@ -19,11 +19,13 @@ def lightgbm_matrix(frame):
 
 
 def lightgbm_fit(matrix, categories, labels):
-    """One round, as one whole tree of depth 8, on all cores."""
+    """One round on all cores: a whole tree of depth 8 or, with more than two classes, one for each."""
     import lightgbm
 
     objective = "binary" if labels.dtype == bool else "regression"
     options = {"objective": objective, "max_depth": DEPTH, "num_leaves": 2**DEPTH, "learning_rate": 1}
+    if labels.dtype.kind == "u":
+        options |= {"objective": "multiclass", "num_class": int(labels.max()) + 1}
     rows = lightgbm.Dataset(matrix, labels, categorical_feature=categories)
     return lightgbm.train(options | {"verbose": -1}, rows, num_boost_round=1)
 
@@ -46,7 +48,9 @@ def run_lightgbm(path):
     import polars as pl
 
     frame = pl.read_csv(path)
-    labels = frame["label"] if frame["label"].dtype.is_float() else frame["label"] == "yes"
+    labels = frame["label"]
+    if not labels.dtype.is_float():
+        labels = labels == "yes" if labels[0] in ("yes", "no") else labels.rank("dense") - 1
     lightgbm_fit(*lightgbm_matrix(frame), labels.to_numpy())
 
 

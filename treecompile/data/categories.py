@@ -1,7 +1,7 @@
 """A column's texts as its categories, with the spellings of each made one."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -27,20 +27,15 @@ def category_column(
     markers = tuple(markers)
     if boolean := _boolean(name, counts, markers):
         return boolean, []
-    if all(text[-1].isdigit() for text in counts):
+    if all(text[-1].isdigit() and text.lstrip("-")[0].isdigit() for text in counts):
         plain = set(map(code_text, counts))
         order = sorted(plain, key=Decimal) if all(map(is_plain_integer, plain)) else sorted(plain)
         coded = Column(name, Kind.CATEGORY, tuple(order), markers=markers)
         if coded.is_coded and (codes or len(plain) < len(counts) or plain == counts.keys()):
             return coded, []
-    groups = defaultdict(list)
-    for text in counts:
-        groups[_clean(text) if keep_case else _likeness(text)].append(text)
-    category_of, merged, apart = {}, [], []
-    for key, texts in groups.items():
-        if len(texts) == 1:
-            category_of[texts[0]] = _clean(texts[0])
-            continue
+    category_of, merged, apart = dict(zip(counts, map(_clean, counts), strict=True)), [], []
+    keys = list(category_of.values() if keep_case else map(_likeness, counts))
+    for key, texts in _sharing(keys, counts).items():
         rows: Counter[str] = Counter()
         for text in texts:
             rows[_clean(text)] += counts[text]
@@ -54,8 +49,9 @@ def category_column(
         category_of |= {text: _clean(text) if _clean(text) in own else usual for text in texts}
         merged += [(text, usual) for text in others if text not in own]
         apart += [(text, usual) for text in own]
-    spellings = {text: category for text, category in sorted(category_of.items()) if text != category}
-    column = Column(name, Kind.CATEGORY, tuple(sorted(set(category_of.values()))), spellings, markers)
+    spellings = dict(sorted((text, category) for text, category in category_of.items() if text != category))
+    categories = sorted(dict.fromkeys(category_of.values()))  # which are nearly in order, unlike a set's
+    column = Column(name, Kind.CATEGORY, tuple(categories), spellings, markers)
     return column, _spelling_notices(name, sorted(merged), sorted(apart))
 
 
@@ -78,6 +74,14 @@ def ordinal_column(
             "--order or, if one means a missing value, pass it to --missing."
         )
     return replace(column, spellings={text: meant[likeness(text)] for text in others})
+
+
+def _sharing(keys: Sequence[str], texts: Iterable[str]) -> dict[str, list[str]]:
+    """The texts of each key that has several."""
+    groups: dict[str, list[str]] = {key: [] for key, times in Counter(keys).items() if times > 1}
+    for key, text in zip(keys, texts, strict=True) if groups else ():
+        groups.get(key, []).append(text)
+    return groups
 
 
 def _clean(text: str) -> str:

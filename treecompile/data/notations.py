@@ -119,13 +119,13 @@ def fitting_notations(texts: pl.Series) -> list[str]:
         return [PLAIN, DOTTED_THOUSANDS] if is_dotted else [PLAIN]
     by_mark: dict[str, str] = {}
     sample = next((text for text in texts if text != "0" and not re.fullmatch(_NIL, text)), "")
+    marks, parts = 1 + texts.str.contains("[.,．，]").any(), [texts[:99]] * (len(texts) > 999) + [texts]
     for notation in number_notations(sample):
         mark = notation_parts(notation).decimal
-        if mark not in by_mark and not any(
-            parse_numbers(part, notation).has_nulls() for part in (texts[:99], texts)
-        ):
+        is_sought = len(by_mark) < marks and mark not in by_mark
+        if is_sought and not any(parse_numbers(part, notation).has_nulls() for part in parts):
             by_mark[mark] = notation
-    return list(by_mark.values())[: 2 if texts.str.contains("[.,．，]").any() else 1]
+    return list(by_mark.values())
 
 
 def parse_numbers(texts: pl.Series, notation: str) -> pl.Series:

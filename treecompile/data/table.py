@@ -72,7 +72,7 @@ class Table:
         return {name: counts for name, counts in found.items() if counts.any()}
 
     def by_class(self, mask: NDArray[np.bool_]) -> NDArray[Any]:
-        return totals(self.labels[mask], None, len(self.classes))
+        return totals(self.labels.compress(mask), None, len(self.classes))
 
     @property
     def outcome(self) -> Outcome:

@@ -30,7 +30,7 @@ from treecompile.data.markers import Markers, markers_of
 from treecompile.data.names import Roles, excerpts
 from treecompile.data.notations import notation_parts
 from treecompile.data.readers.reader import THREADED_ROWS, CellError, Census
-from treecompile.data.vectors import is_whole, look_up, narrowed
+from treecompile.data.vectors import code_type, is_whole, look_up, narrowed
 from treecompile.model import Column, Kind
 from treecompile.model.columns import USUAL_MARKERS
 from treecompile.model.routing import Values
@@ -88,12 +88,15 @@ def absences(cells: Cells, markers: Markers) -> NDArray[np.bool_]:
 
 def coded_values(column: Column, cells: Texts) -> Values:
     """Each row's value."""
-    if not column.kind.is_ordered:
-        return Encoder(column).coded(cells.distinct, cells.codes)
-    used = np.flatnonzero(cells.counts)
-    values = np.zeros(len(cells.distinct))
-    values[used] = Encoder(column).coded(cells.distinct, used)
-    return look_up(narrowed(values), cells.codes)
+    unread = np.flatnonzero(cells.counts)
+    if column.kind.is_ordered:
+        values = np.zeros(len(cells.distinct))
+    else:  # most texts are the categories that they gave
+        own = cells.distinct.cast(pl.Enum(column.categories), strict=False).to_physical()
+        values = own.fill_null(0).to_numpy().astype(code_type(len(column.categories)))
+        unread = unread[own.is_null().to_numpy()[unread]]
+    values[unread] = Encoder(column).coded(cells.distinct.gather(unread), np.arange(len(unread)))
+    return look_up(narrowed(values) if column.kind.is_ordered else values, cells.codes)
 
 
 class ColumnTyper:

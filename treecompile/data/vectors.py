@@ -104,9 +104,9 @@ class Vocabulary:
     """Gives each text a code that holds across batches. Null has the code 0, as the empty text has."""
 
     def __init__(self) -> None:
-        self._categories = pl.Categories.random()
-        self._dtype = pl.Categorical(self._categories)
+        self._dtype = pl.Categorical(pl.Categories.random())
         self._seed = pl.Series([""], dtype=self._dtype)
+        self._size = 1
 
     def codes(self, texts: pl.Series) -> NDArray[Any]:
         if len(texts) < 4 * _FEW_TEXTS or self._added(texts[:_FEW_TEXTS]).max() > _FEW_TEXTS // 2:
@@ -120,11 +120,12 @@ class Vocabulary:
 
     def _added(self, texts: pl.Series) -> NDArray[Any]:
         codes = _filled(texts.cast(self._dtype).to_physical(), 0)
-        return codes.astype(np.min_scalar_type(codes.max(initial=0)))
+        self._size = max(self._size, (last := int(codes.max(initial=0))) + 1)
+        return codes.astype(np.min_scalar_type(last))
 
     @property
     def texts(self) -> pl.Series:
-        return self._categories.to_series()
+        return pl.Series(np.arange(self._size, dtype=np.uint32)).cat.to(self._dtype).cast(pl.String)
 
 
 def factorize(cells: pl.Series) -> tuple[pl.Series, NDArray[Any]]:

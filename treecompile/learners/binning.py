@@ -1,7 +1,8 @@
 """Turn a table into the integer codes that the kernels count."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +19,7 @@ _BLOCK = 1 << 15
 _COARSE_BINS, _COARSE_CATEGORIES = 32, 255
 
 _log = logging.getLogger(__name__)
+_codings: dict[int, dict[tuple[int, int], tuple[list["CodedColumn"], CodedTable]]] = {}  # by a table's id
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,16 @@ class CodedColumn:
 Coder = Callable[[slice, Array], None]  # writes the codes of some rows
 
 
+@contextmanager
+def coded_once(table: Table) -> Iterator[None]:
+    """Let a second learner of this table have the codes of the first."""
+    _codings[id(table)] = {}
+    try:
+        yield
+    finally:
+        _codings.pop(id(table), None)
+
+
 def encode(
     table: Table, bins: int, categories: int, stop: Array, tops: Mapping[str, Array] = {}
 ) -> tuple[list[CodedColumn], CodedTable]:
@@ -48,7 +60,9 @@ def encode(
 
     `tops` has, for any column, further values of it that must end a bin.
     """
-    large = len(table) * len(table.columns) >= _LARGE_CELLS
+    large, codings = len(table) * len(table.columns) >= _LARGE_CELLS, _codings.get(id(table), {})
+    if known := not tops and codings.get((bins, categories)):
+        return known[0], known[1]._replace(stop=stop)
 
     def survey(column: Column) -> tuple[CodedColumn, Coder]:
         values = table.values[column.name]
@@ -72,7 +86,8 @@ def encode(
         codes[rows] = block.T
 
     run_all("Coding rows", write, range(0, len(table), _BLOCK), large=large)
-    return features, coded_from(features, codes, len(table.classes), stop)
+    coding = features, coded_from(features, codes, len(table.classes), stop)
+    return coding if tops else codings.setdefault((bins, categories), coding)
 
 
 def coded_from(features: list[CodedColumn], codes: Array, classes: int, stop: Array) -> CodedTable:

@@ -8,6 +8,7 @@ from treecompile.learners.coded_tree import CodedTree
 from treecompile.learners.finish import finish
 from treecompile.learners.grower import FEWEST_TO_VALIDATE, Grower
 from treecompile.learners.kernels import GINI, GRAIN, Array, Growth
+from treecompile.learners.kernels.pruning import pruning_path
 from treecompile.model import Tree
 from treecompile.options import LearnOptions
 
@@ -50,13 +51,8 @@ def _best_alpha(grower: Grower, growth: Growth, least: float, rates: bool) -> fl
     def losses(fold: tuple[Array, Array]) -> Array:
         tree, _ = grower.grow(growth, fold[0])
         own, held_back = _risk(tree, tree.counts, rates), _risk(tree, grower.tally(tree, fold[1]), rates)
-        found = np.full(len(alphas), held_back[0])
-        for step, alpha in enumerate(alphas * (count - 1) / count):
-            _, splits = grower.cheapest(tree, own, alpha)
-            if not splits[0]:
-                break
-            found[step] = held_back[tree.leaves_under(splits)].sum()
-        return found
+        prices = np.zeros(len(own))
+        return pruning_path(tree.nodes, own, prices, alphas * (count - 1) / count, held_back[:, None])[:, 0]
 
     total = np.sum(grower.each("Cross-validating", losses, grower.folds(count)), axis=0)
     noise = 0.0 if rates else grower.standard_error(total.min())

@@ -72,16 +72,6 @@ class CodedTree:
         node = self.nodes[index]
         return range(0) if node["column"] == LEAF else range(node["child"], node["child"] + node["branches"])
 
-    def leaves_under(self, splits: Array) -> Array:
-        """The nodes that are leaves if only these, which hang together from the root, are splits."""
-        reached = np.zeros(len(self.nodes) + 1, np.int64)
-        first, branches = self.nodes["child"][splits], self.nodes["branches"][splits]
-        reached[first] += 1
-        reached[first + branches] -= 1
-        inside = np.cumsum(reached[:-1]) > 0
-        inside[0] = True
-        return np.asarray(inside & ~splits)
-
     def below(self, index: int) -> "CodedTree":
         """The subtree of a node, among nodes that it does not reach."""
         order = np.append(index, np.arange(1, len(self.nodes)))

@@ -13,6 +13,7 @@ from treecompile.learners.coded_tree import CodedTree
 from treecompile.learners.finish import finish
 from treecompile.learners.grower import FEWEST_TO_VALIDATE, Grower
 from treecompile.learners.kernels import GRAIN, Array, Growth
+from treecompile.learners.kernels.pruning import pruning_path
 from treecompile.learners.lookahead import GROWTH, Costs, chance_merit, is_large, search
 from treecompile.learners.pruning import rate_costs
 from treecompile.learners.rates import for_rates
@@ -141,6 +142,8 @@ def _alternatives(grower: Grower) -> Callable[[CodedTree, int], list[CodedTree]]
         return _searched(grower, float(_LADDER[step]), wide)
 
     def near(tree: CodedTree, most: int) -> list[CodedTree]:
+        if most == 1:
+            return []
         # Every third step of the ladder is close enough, and lets neighbouring sizes share their searches.
         step = int(np.argmax(prunings(tree).rules <= most)) // 3 * 3
         wide = most <= _FEW_RULES and len(grower.rows) < _MANY_ROWS
@@ -193,17 +196,8 @@ def _cut_prices(grower: Grower, tree: CodedTree) -> Array:
 
 def _prunings(grower: Grower, tree: CodedTree, held_back: Array | None = None) -> Prunings:
     tested = tree.errors if held_back is None else tree.errors_on(grower.tally(tree, held_back))
-    found, own_prices = (
-        np.tile([1.0, tree.errors[0], tested[0]], (len(_LADDER), 1)),
-        _cut_prices(grower, tree),
-    )
-    for step, penalty in enumerate(_LADDER):
-        splits = grower.cheapest(tree, tree.errors, own_prices + penalty)[1]
-        if not splits[0]:
-            break
-        leaves = tree.leaves_under(splits)
-        found[step] = np.count_nonzero(leaves), tree.errors[leaves].sum(), tested[leaves].sum()
-    return Prunings(*found.T)
+    figures = np.column_stack([np.ones(len(tested)), tree.errors, tested])
+    return Prunings(*pruning_path(tree.nodes, tree.errors, _cut_prices(grower, tree), _LADDER, figures).T)
 
 
 def _penalty(grower: Grower, own: Prunings, errors: float, weight: float) -> float:

@@ -47,6 +47,7 @@ _MANY_COPIES = 0.75  # with a smaller share of distinct records, rows overstate 
 _NOISE_ROWS, _LEAST_NOISE = 4_000, 1e-8
 _RANGE_BITS = 20  # before that is known, amounts span about 2 to this power, so that no square overflows
 _ROUGH = Growth(priced=True, min_leaf=GRAIN, min_merit=2.0)
+_UNSHARED = np.zeros(0)
 _CRITERIA = {"gain": GAIN, "gain-ratio": GAIN_RATIO, "gini": GINI}
 
 
@@ -247,14 +248,21 @@ class Grower:
         large = self._cells >= _THREADED_CELLS
         return run_all(description, task, items, large=large, stop=self.coded.stop)
 
-    def grow(self, growth: Growth, rows: Array, weights: Array | None = None) -> tuple[CodedTree, Array]:
+    def grow(
+        self, growth: Growth, rows: Array, weights: Array | None = None, root: Array = _UNSHARED
+    ) -> tuple[CodedTree, Array]:
         """A greedy tree on this thread, and each column's merit at its root."""
         if not self.features or not len(rows):
             return self.leaf(rows), np.full(len(self.features), -np.inf)
         weights = self.weights_of(rows) if weights is None else weights
         growth = growth._replace(criterion=GINI) if self.regresses else growth
-        nodes, counts, routes, merits = growing.grow(self.coded, growth, rows, weights)
+        nodes, counts, routes, merits = growing.grow(self.coded, growth, rows, weights, root)
         return self._tree(nodes, counts, routes, whole_rows=growth.min_fragment == np.inf), merits
+
+    def shared_root(self, rows: Array) -> Array:
+        """What lets the trees of these rows count them only once, where copying the counts is quicker."""
+        cells = self.coded.starts[-1] * self.coded.classes
+        return np.full(cells, np.nan) if cells < len(rows) * len(self.features) else _UNSHARED
 
     def _tree(self, nodes: Array, counts: Array, routes: Array, whole_rows: bool = True) -> CodedTree:
         kind, counted = RegressionTree if self.regresses else CodedTree, whole_rows and self._weights is None

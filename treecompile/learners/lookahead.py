@@ -235,11 +235,12 @@ def _remembering(grower: Grower, rows: Array) -> Callable[[Growth], tuple[CodedT
     """Grows on these rows. The tree for a higher floor is the top of one that was grown before."""
     is_kept = len(rows) >= _KEPT_SHARE * len(grower.rows)
     grown = _kept.setdefault(grower, {}).setdefault(rows.tobytes(), {}) if is_kept else {}
+    root = grower.shared_root(rows)
 
     def grow(growth: Growth) -> tuple[CodedTree, Array]:
         key = growth._replace(floor=0.0)
         if key not in grown or growth.floor < grown[key][0]:
-            grown[key] = growth.floor, *grower.grow(growth, rows)
+            grown[key] = growth.floor, *grower.grow(growth, rows, root=root)
         floor, tree, merits = grown[key]
         if floor < growth.floor:
             tree = grower.cut(tree, tree.errors + growth.entropy_rate * tree.entropy > growth.floor)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from treecompile.data.table import Table, count_rules
+from treecompile.learners.binning import coded_once
 from treecompile.learners.finish import settle
 from treecompile.learners.weights import as_rows
 from treecompile.model import RuleSet
@@ -31,13 +32,14 @@ def for_one_class(learn: Learn, table: Table, options: LearnOptions, sizes: Size
 
 def for_labels_or_rates(learn: Learn, table: Table, options: LearnOptions, sizes: Sizes) -> list[RuleSet]:
     """The model of each size or, if that gives one label and rates clearly differ, one learned for rates."""
-    by_size = dict(zip(sizes, learn(table, options, sizes), strict=True))
-    single = [size for size, model in by_size.items() if _has_one_label(model) and size != 1]
-    if single and len(table.classes) > 1:
-        options = replace(options, objective="probability")
-        for size, rates in zip(single, learn(table, options, single), strict=True):
-            if _clearly_differ(rates, table, options):
-                by_size[size] = rates
+    with coded_once(table):
+        by_size = dict(zip(sizes, learn(table, options, sizes), strict=True))
+        single = [size for size, model in by_size.items() if _has_one_label(model) and size != 1]
+        if single and len(table.classes) > 1:
+            options = replace(options, objective="probability")
+            for size, rates in zip(single, learn(table, options, single), strict=True):
+                if _clearly_differ(rates, table, options):
+                    by_size[size] = rates
     return [by_size[size] for size in sizes]
 
 

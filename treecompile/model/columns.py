@@ -124,8 +124,8 @@ class Column:
         """Whether the categories are numbers. A loader may then turn `1` into `1.0`, or `2.0` into `2`."""
         if self.withheld:
             return self.coded
-        codes = {code_text(text) for text in self.categories if _PLAIN_DECIMAL.fullmatch(text)}
-        return self.kind is Kind.CATEGORY and 0 < len(codes) == len(self.categories)
+        are_numbers = self.kind is Kind.CATEGORY and all(map(_PLAIN_DECIMAL.fullmatch, self.categories))
+        return are_numbers and 0 < len(set(map(code_text, self.categories))) == len(self.categories)
 
     @property
     def must_arrive_typed(self) -> bool:
@@ -149,8 +149,8 @@ class Column:
             return {code_text(text): value for text, value in known.items()} | nans
         if self.withheld:
             return known
-        has_numbers = any(map(_PLAIN_DECIMAL.fullmatch, self.vocabulary))
-        return {**(nans if has_numbers else {}), **_typed_forms(self.vocabulary), **known}
+        numerals = sorted(filter(_PLAIN_DECIMAL.fullmatch, self.vocabulary))
+        return {**(nans if numerals else {}), **_typed_forms(self.vocabulary, numerals), **known}
 
     @cached_property
     def texts_by_value(self) -> Mapping[str | None, Sequence[str]]:
@@ -228,20 +228,21 @@ def cell_text(raw: object) -> str:
     return "" if text in PRINTED_GAPS else text
 
 
-def _typed_forms(vocabulary: Mapping[str, str]) -> dict[str, str]:
+def _typed_forms(vocabulary: Mapping[str, str], numerals: Iterable[str]) -> dict[str, str]:
     """How categories may print once a loader has typed them.
 
     Of 1, 2 and 3+, a batch without 3+ becomes floats. Of yes, no and maybe, it may become booleans.
     """
     forms: dict[str, str] = {}
-    by_word = {text.lower(): category for text, category in sorted(vocabulary.items())}
+    words = sorted(text for text in vocabulary if text.isalpha())
+    by_word = {word.lower(): vocabulary[word] for word in words}
     for pair in (("f", "t"), ("no", "yes"), ("false", "true")):
         if by_word.keys() >= set(pair):
             for word, printed in zip(pair, (("false", "False", "0"), ("true", "True", "1")), strict=True):
                 forms |= dict.fromkeys(printed, by_word[word])
-    for text, category in sorted(vocabulary.items()):
+    for text in numerals:
         if is_plain_integer(whole := text.removesuffix(".0")):
-            forms |= dict.fromkeys((whole, f"{whole}.0"), category)
+            forms |= dict.fromkeys((whole, f"{whole}.0"), vocabulary[text])
     return forms
 
 

@@ -5,6 +5,7 @@ polars, NumPy and the kernels let go of the interpreter's lock while they comput
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -21,6 +22,7 @@ FORKED = (
     "before the first table is read."
 )
 
+_thread = threading.local()
 _polars_process: int | None = None  # the one that holds polars' threads
 
 
@@ -34,13 +36,17 @@ def thread_count() -> int:
 def in_parallel(
     work: Callable[[Item], Result], items: Iterable[Item], large: bool = True
 ) -> Iterator[Result]:
-    """Each item's result, in order. Work that is not `large` would not repay threads, and is done here."""
-    if not large:
+    """Each item's result, in order.
+
+    It is done on this thread if it is not `large`, or is part of work that keeps all threads busy.
+    """
+    if not large or getattr(_thread, "has_busy_peers", False):
         yield from map(work, items)
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    pool = ThreadPoolExecutor(thread_count())
+    items, threads = list(items), thread_count()
+    pool = ThreadPoolExecutor(threads, "", setattr, (_thread, "has_busy_peers", len(items) >= 2 * threads))
     try:
         yield from pool.map(work, items)
     finally:  # after Ctrl-C or a fault, the caller does not wait for the rest

@@ -113,4 +113,6 @@ class Work(NamedTuple):
     spare: Array
     sides: Array  # by slot: the side of the best subset
     candidates: Array
-    cells: Array  # by row: what `fetch` read of the chosen column
+    cells: Array  # by row: what `fetch` read of a column
+    fetched: Array  # that column, alone, or LEAF
+    halves: Array  # a regression's weight by class

@@ -6,11 +6,9 @@ import numpy as np
 
 from treecompile.learners.kernels import (
     CANDIDATE,
-    FIGURES,
     LEAF,
     NODE,
     SPAN,
-    SQUARES,
     Array,
     CodedTable,
     Float32s,
@@ -23,12 +21,13 @@ from treecompile.learners.kernels import (
 from treecompile.learners.kernels.histograms import (
     clear,
     count,
-    impurity,
+    fetch_once,
     list_slots,
     subtract,
     weight_of,
+    x_log_x,
 )
-from treecompile.learners.kernels.partitioning import Sorter, new_sorter, partition
+from treecompile.learners.kernels.partitioning import count_branches, new_sorter, partition
 from treecompile.learners.kernels.runtime import allocating_kernel, copy, entry, fill, kernel, with_room
 from treecompile.learners.kernels.splitter import choose, scan_of
 from treecompile.learners.kernels.statistics import Frame, errors, frame_of, summarize, total, width
@@ -50,104 +49,123 @@ _MAX_TABLE_CELLS = 1 << 24
 
 @entry
 def grow(
-    coded: CodedTable, growth: Growth, given_rows: UInt32s, given_weights: Float32s
+    coded: CodedTable, growth: Growth, given_rows: UInt32s, given_weights: Float32s, root: Float64s
 ) -> tuple[Nodes, Float64s, UInt32s, Float64s]:
-    """The nodes, their statistics end to end, their routes, and each column's merit at the root."""
+    """The nodes, their statistics end to end, their routes, and each column's merit at the root.
+
+    Trees of the same rows may share `root`, their table of counts. The first finds NaN there, and fills it.
+    """
     classes, columns, slots, size = coded.classes, len(coded.starts) - 1, coded.starts[-1], len(given_rows)
     cells, wide, regresses = slots * classes, width(coded), len(coded.amounts) > 0
     depth_of_tables = min(_MAX_TABLES, 1 + _MAX_TABLE_CELLS // cells, 1 + size * columns // cells)
-    table_cells, tables_cleared = np.empty(depth_of_tables * cells, np.float64), 0
-    tables = table_cells.reshape((depth_of_tables * slots, classes))
+    tables, tables_cleared = np.empty((depth_of_tables, cells), np.float64), 0
     sorter = new_sorter(coded, size)
     work = _new_work(coded, sorter.cells)
     rows, weights = np.empty(2 * size, np.uint32), np.empty(2 * size, np.float32)
     copy(given_rows, 0, size, rows, 0)
     copy(given_weights, 0, size, weights, 0)
     nodes, counts, routes = np.empty(64, NODE), np.empty(64 * wide, np.float64), np.empty(256, np.uint32)
-    merits, tasks, halves = np.empty(columns, np.float64), np.empty(64, _TASK), np.empty(2, np.float64)
+    merits, tasks = np.empty(columns, np.float64), np.empty(64, _TASK)
     fill(merits, 0, columns, -np.inf)
     summarize(coded, rows[:size], weights[:size], counts[:wide])
-    _set_task(tasks[0], 0, 0, size, 0, 0, False, False, 0)
+    tasks[0]["node"], tasks[0]["depth"], tasks[0]["budget"] = 0, 0, np.inf
+    _set_task(tasks[0], 0, size, 0, False, False, 0)
     _set_leaf(nodes[0])
-    tasks[0]["budget"] = np.inf
     pending, node_count, route_count = 1, 1, 0
 
     while pending and not coded.stop[0]:
         pending -= 1
         task = tasks[pending]
         index, start, end = task["node"], task["start"], task["end"]
-        depth, level, framer = task["depth"], task["table"], task["frame"]
-        here, here_weights = rows[start:end], weights[start:end]
-        own = counts[index * wide : (index + 1) * wide]
-        live = _live_classes(coded, own, work.live)
-        budget = task["budget"]
-        open_ = depth < growth.max_depth and budget > growth.floor and _may_split(coded, own, live, growth)
-        if not (open_ or task["inherits"] or task["subtracts"]):
+        depth, level, framer, budget = task["depth"], task["table"], task["frame"], task["budget"]
+        here, here_weights, own = (
+            rows[start:end],
+            weights[start:end],
+            counts[index * wide : (index + 1) * wide],
+        )
+        is_open = _is_open(coded, own, depth, budget, growth)
+        if not (is_open or task["subtracts"]):
             continue
         if level == tables_cleared:
-            fill(table_cells, level * cells, (level + 1) * cells, 0.0)
+            fill(tables[level], 0, cells, 0.0)
             tables_cleared += 1
-        table = tables[level * slots : (level + 1) * slots]
         frame = frame_of(counts[framer * wide :]) if regresses else Frame(0.0, 1.0, 1.0)
-        if not task["inherits"]:
-            count(coded, frame, here, here_weights, table_cells[level * cells :])
+        if index == 0 and len(root) and not np.isnan(root[0]):
+            copy(root, 0, cells, tables[0], 0)
+        elif not task["inherits"]:
+            count(coded, frame, here, here_weights, tables[level])
+            copy(tables[0], 0, len(root) * (index == 0), root, 0)
         if task["subtracts"]:
-            subtract(tables[(level - 1) * slots : level * slots], table)
-        list_slots(coded, here, table, live, work)
-        column = LEAF
-        if open_:
-            if regresses:
-                _add_up(table, work.slots[: work.firsts[1]], halves)
-                scan = scan_of(halves, live, frame, own[SQUARES], growth)
-            else:
-                scan = scan_of(own, live, frame, 0.0, growth)
-            first = growth.first if index == 0 else -1
-            column = choose(coded, here, here_weights, table, scan, first, index == 0, growth, work)
-        if index == 0:
-            for other in range(columns):
-                merits[other] = work.candidates[other]["merit"]
+            subtract(tables[level - 1], tables[level])
+        if not is_open:
+            fill(tables[level], 0, cells, 0.0)
+            continue
 
-        hands_down = False
-        if column != LEAF:
-            run = work.slots[work.firsts[column] : work.firsts[column + 1]]
-            nodes = with_room(nodes, node_count, node_count + len(run) + 1)
-            routes = with_room(routes, route_count, route_count + len(run))
-            node = nodes[index]
-            node["column"], node["child"], node["route"] = column, node_count, route_count
-            _describe(coded, table, run, live, growth, work, node, routes)
-            branches = node["branches"]
-            counts = with_room(counts, node_count * wide, (node_count + branches) * wide)
-            tasks = with_room(tasks, pending, pending + branches)
+        table, live = tables[level].reshape((slots, classes)), _live_classes(coded, own, work.live)
+        list_slots(coded, here, table, live, work)
+        scan = scan_of(coded, own, table, live, frame, growth, work)
+        column = choose(coded, here, here_weights, table, scan, index == 0, growth, work)
+        for other in range(columns * (index == 0)):
+            merits[other] = work.candidates[other]["merit"]
+        if column == LEAF:
+            clear(table, work.slots[: work.firsts[columns]], live)
+            continue
+
+        run = work.slots[work.firsts[column] : work.firsts[column + 1]]
+        nodes = with_room(nodes, node_count, node_count + len(run) + 1)
+        routes = with_room(routes, route_count, route_count + len(run))
+        node = nodes[index]
+        node["column"], node["child"], node["route"] = column, node_count, route_count
+        _describe(coded, table, run, live, growth, work, node, routes)
+        branches, finish = node["branches"], end
+        counts = with_room(counts, node_count * wide, (node_count + branches) * wide)
+        below = counts[node_count * wide : (node_count + branches) * wide].reshape((branches, wide))
+        tasks = with_room(tasks, pending, pending + branches)
+        # Whole rows' classes are in the table, so rows need only be parted for a branch that may split again.
+        is_tabled = not regresses and growth.min_fragment == np.inf
+        if is_tabled:
+            count_branches(coded, node, routes, here, here_weights, table, run, work, sorter, below)
+        largest, goes_on = 0, not is_tabled
+        for branch in range(branches * is_tabled):
+            left = _budget(coded, own, below, branch, budget, growth)
+            goes_on |= _is_open(coded, below[branch], depth + 1, left, growth)
+        if goes_on:
+            fetch_once(coded, column, here, work)
             rows, weights, finish, largest = partition(
                 coded, node, routes, rows, weights, start, end, end, growth.min_fragment, sorter
             )
-            below = counts[node_count * wide : (node_count + branches) * wide]
-            _count_branches(coded, rows, weights, start, end, growth.min_fragment == np.inf, sorter, below)
-            saved = 2 * (sorter.ends[largest] - sorter.starts[largest]) - (finish - end) // 2
-            hands_down = (
-                finish - end == end - start
-                and saved * columns > 4 * cells
-                and level + 1 < depth_of_tables
-                and depth + 1 < growth.max_depth
-                and not (regresses and _has_narrow(below, frame))
+        for branch in range(branches * (not is_tabled)):
+            low, high = sorter.starts[branch], sorter.ends[branch]
+            summarize(coded, rows[low:high], weights[low:high], below[branch])
+        copy(rows, end, finish, rows, start)
+        copy(weights, end, finish, weights, start)
+
+        saved = 2 * (sorter.ends[largest] - sorter.starts[largest]) - (finish - end) // 2
+        hands_down = (
+            finish - end == end - start
+            and saved * columns > cells
+            and level + 1 < depth_of_tables
+            and not (regresses and _has_narrow(below, frame))
+        )
+        # Spans are taken from the top down, so that the space above the current one is always free.
+        for turn in range(branches):
+            branch, task = largest if turn == 0 else turn - (turn <= largest), tasks[pending + turn]
+            child, left = node_count + branch, _budget(coded, own, below, branch, budget, growth)
+            _set_leaf(nodes[child])
+            task["node"], task["depth"], task["budget"] = child, depth + 1, left
+            hands_down &= turn > 0 or _is_open(coded, below[branch], depth + 1, left, growth)
+            low, high = sorter.starts[branch] - (end - start), sorter.ends[branch] - (end - start)
+            inherits, subtracts = hands_down and turn == 0, hands_down and turn > 0
+            _set_task(
+                task, low, high, level + subtracts, inherits, subtracts, framer if hands_down else child
             )
-            copy(rows, end, finish, rows, start)
-            copy(weights, end, finish, weights, start)
-            # Spans are taken from the top down, so that the space above the current one is always free.
-            for turn in range(branches):
-                branch = largest if turn == 0 else turn - (turn <= largest)
-                child = node_count + branch
-                low, high = sorter.starts[branch] - (end - start), sorter.ends[branch] - (end - start)
-                inherits, subtracts = hands_down and turn == 0, hands_down and turn > 0
-                place, framed_by = level + subtracts, framer if hands_down else child
-                task = tasks[pending + turn]
-                _set_task(task, child, low, high, depth + 1, place, inherits, subtracts, framed_by)
-                _set_leaf(nodes[child])
-                tasks[pending + turn]["budget"] = _budget(coded, own, below, branch, budget, growth)
-            if node["missing"] < 0:
-                node["missing"] = largest
-            pending, node_count = pending + branches, node_count + branches
-            route_count += node["routes"]
+        if node["missing"] < 0:
+            node["missing"] = _heaviest(coded, below)
+        pending, node_count, route_count = (
+            pending + branches,
+            node_count + branches,
+            route_count + node["routes"],
+        )
         if not hands_down:
             clear(table, work.slots[: work.firsts[columns]], live)
     return nodes[:node_count], counts[: node_count * wide], routes[:route_count], merits
@@ -174,6 +192,8 @@ def _new_work(coded: CodedTable, cells: Array) -> Work:
         np.empty(slots, np.uint16),
         np.empty(columns, CANDIDATE),
         cells,
+        np.empty(1, np.int64),
+        np.empty(2, np.float64),
     )
 
 
@@ -187,18 +207,10 @@ def _set_leaf(node: Any) -> None:
 
 @kernel
 def _set_task(
-    task: Any,
-    node: int,
-    start: int,
-    end: int,
-    depth: int,
-    table: int,
-    inherits: bool,
-    subtracts: bool,
-    frame: int,
+    task: Any, start: int, end: int, table: int, inherits: bool, subtracts: bool, frame: int
 ) -> None:
-    task["node"], task["start"], task["end"], task["depth"] = node, start, end, depth
-    task["table"], task["inherits"], task["subtracts"], task["frame"] = table, inherits, subtracts, frame
+    task["start"], task["end"], task["table"] = start, end, table
+    task["inherits"], task["subtracts"], task["frame"] = inherits, subtracts, frame
 
 
 @allocating_kernel
@@ -212,12 +224,17 @@ def _live_classes(coded: CodedTable, counts: Array, live: Array) -> Array:
 
 
 @kernel
-def _may_split(coded: CodedTable, counts: Array, live: Array, growth: Growth) -> bool:
-    loss = errors(coded, counts)
-    if loss == 0 or total(coded, counts) < 2 * growth.min_leaf:
+def _is_open(coded: CodedTable, counts: Array, depth: int, budget: float, growth: Growth) -> bool:
+    """Whether a node may be split."""
+    loss, weight = errors(coded, counts), total(coded, counts)
+    if depth >= growth.max_depth or budget <= growth.floor or loss == 0 or weight < 2 * growth.min_leaf:
         return False
-    entropy = loss / 2 if len(coded.amounts) else impurity(counts, live, False)
-    return loss + growth.entropy_rate * entropy > growth.floor
+    if not growth.entropy_rate or len(coded.amounts):
+        return loss + growth.entropy_rate * (loss / 2) > growth.floor
+    terms = 0.0
+    for own in counts:
+        terms += x_log_x(own)
+    return loss + growth.entropy_rate * (x_log_x(weight) - terms) > growth.floor
 
 
 @kernel
@@ -225,50 +242,28 @@ def _budget(coded: CodedTable, own: Array, below: Array, branch: int, budget: fl
     """A branch's budget: its parent's, less the charge for the split and the least that its siblings cost."""
     if not growth.charged:
         return np.inf
-    left, wide = min(budget, errors(coded, own)) - growth.floor, len(own)
-    for other in range(len(below) // wide):
+    left = min(budget, errors(coded, own)) - growth.floor
+    for other in range(len(below)):
         if other != branch:
-            left -= min(errors(coded, below[other * wide : (other + 1) * wide]), growth.floor)
+            left -= min(errors(coded, below[other]), growth.floor)
     return left
 
 
 @kernel
-def _add_up(table: Array, slots: Array, counts: Array) -> None:
-    for label in range(len(counts)):
-        counts[label] = 0.0
-        for slot in slots:
-            counts[label] += table[slot, label]
-
-
-@kernel
-def _has_narrow(figures: Array, frame: Frame) -> bool:
-    found = False
-    for at in range(SPAN, len(figures), FIGURES):
-        found |= 0 < figures[at] < _NARROWEST * frame.span
+def _heaviest(coded: CodedTable, below: Array) -> int:
+    found = 0
+    for branch in range(len(below)):
+        if total(coded, below[branch]) > total(coded, below[found]):
+            found = branch
     return found
 
 
 @kernel
-def _count_branches(
-    coded: CodedTable,
-    rows: Array,
-    weights: Array,
-    start: int,
-    end: int,
-    whole_rows: bool,
-    sorter: Sorter,
-    counts: Array,
-) -> None:
-    """The statistics of each branch, end to end, just after partitioning."""
-    wide, cells, taken, own = width(coded), sorter.cells, sorter.taken, weights[start:end]
-    if whole_rows and not len(coded.amounts):  # their classes have been fetched
-        fill(counts, 0, len(counts), 0.0)
-        for i in range(len(own)):
-            counts[np.uint64(np.int64(taken[i]) * wide + (cells[i] >> 16))] += own[i]
-        return
-    for branch in range(len(counts) // wide):
-        low, high = sorter.starts[branch], sorter.ends[branch]
-        summarize(coded, rows[low:high], weights[low:high], counts[branch * wide : (branch + 1) * wide])
+def _has_narrow(below: Array, frame: Frame) -> bool:
+    found = False
+    for branch in range(len(below)):
+        found |= 0 < below[branch, SPAN] < _NARROWEST * frame.span
+    return found
 
 
 @kernel

@@ -52,17 +52,20 @@ def fetch(coded: CodedTable, column: int, rows: Array, cells: Array) -> None:
     """Copy each row's class (high half) and code (low half), so that later steps need not seek the row."""
     codes, last = coded.codes, len(coded.starts) - 1
     for i in range(len(rows)):
-        coming = codes[rows[min(i + 4 * _ROWS_AHEAD, len(rows) - 1)]]
-        prefetch(coming[column:])
-        prefetch(coming[last:])
         cells[i] = np.uint32(codes[rows[i], last]) << 16 | codes[rows[i], np.uint64(column)]
 
 
 @kernel
+def fetch_once(coded: CodedTable, column: int, rows: Array, work: Work) -> None:
+    if work.fetched[0] != column:
+        work.fetched[0] = column
+        fetch(coded, column, rows, work.cells)
+
+
+@kernel
 def subtract(table: Array, part: Array) -> None:
-    for slot in range(table.shape[0]):
-        for label in range(table.shape[1]):
-            table[slot, label] -= part[slot, label]
+    for cell in range(len(table)):
+        table[cell] -= part[cell]
 
 
 @kernel

@@ -17,11 +17,11 @@ from treecompile.learners.kernels import (
     Nodes,
     UInt16s,
     UInt32s,
+    Work,
 )
-from treecompile.learners.kernels.histograms import fetch
+from treecompile.learners.kernels.histograms import fetch, fetch_once
 from treecompile.learners.kernels.runtime import (
     allocating_kernel,
-    copy,
     double_at,
     entry,
     fill,
@@ -60,11 +60,9 @@ def new_sorter(coded: CodedTable, rows: int) -> Sorter:
 
 
 @kernel
-def mark_branches(
-    coded: CodedTable, node: Any, routes: Array, missing: int, rows: Array, sorter: Sorter
-) -> None:
-    """Note the branch that each row takes, from the node's fetched column."""
-    column, cells, taken, branch_of = node["column"], sorter.cells, sorter.taken, sorter.branch_of
+def _mark_codes(coded: CodedTable, node: Any, routes: Array, missing: int, branch_of: Array) -> float:
+    """Note the branch that each code takes. Gives the threshold, for a bin that the cut runs through."""
+    column = node["column"]
     start, size = coded.starts[column], coded.starts[column + 1] - coded.starts[column]
     threshold = node["low"] / 2 + node["high"] / 2
     if not node["low"] <= threshold < node["high"]:
@@ -83,10 +81,49 @@ def mark_branches(
         for route in routes[node["route"] : node["route"] + node["routes"]]:
             branch_of[route >> 16] = route & 0xFFFF
     branch_of[MISSING] = missing
-    address = coded.addresses[column]
+    return np.float64(threshold)
+
+
+@kernel
+def mark_branches(
+    coded: CodedTable, node: Any, routes: Array, missing: int, rows: Array, sorter: Sorter
+) -> None:
+    """Note the branch that each row takes, from the node's fetched column."""
+    cells, taken, branch_of = sorter.cells, sorter.taken, sorter.branch_of
+    threshold, address = _mark_codes(coded, node, routes, missing, branch_of), coded.addresses[node["column"]]
     for i in range(len(rows)):
         branch = branch_of[np.uint64(cells[i] & 0xFFFF)]
         taken[i] = double_at(address + 8 * np.int64(rows[i])) > threshold if branch == _BY_NUMBER else branch
+
+
+@kernel
+def count_branches(
+    coded: CodedTable,
+    node: Any,
+    routes: Array,
+    rows: Array,
+    weights: Array,
+    table: Array,
+    slots: Array,
+    work: Work,
+    sorter: Sorter,
+    counts: Array,
+) -> None:
+    """Each branch's weight by class, from the column's slots. Only a bin that is cut needs its rows."""
+    column, threshold = node["column"], _mark_codes(coded, node, routes, node["missing"], sorter.branch_of)
+    for branch in range(len(counts)):
+        fill(counts[branch], 0, coded.classes, 0.0)
+    for slot in slots:
+        code = slot - coded.starts[column]
+        if sorter.branch_of[code] != _BY_NUMBER:
+            for label in range(coded.classes):
+                counts[sorter.branch_of[code], label] += table[slot, label]
+            continue
+        fetch_once(coded, column, rows, work)
+        for i in range(len(rows)):
+            if work.cells[i] & 0xFFFF == code:
+                is_above = double_at(coded.addresses[column] + 8 * np.int64(rows[i])) > threshold
+                counts[int(is_above), work.cells[i] >> 16] += weights[i]
 
 
 @entry
@@ -107,8 +144,7 @@ def leaves_reached(
     for index in range(len(nodes)):
         node = nodes[index]
         if node["column"] != LEAF:
-            mark_branches(coded, node, routes, node["missing"], sorter.cells, sorter)
-            copy(sorter.branch_of, 0, len(sorter.branch_of), branches[index], 0)
+            _mark_codes(coded, node, routes, node["missing"], branches[index])
     for row in range(len(leaves)):
         at = np.uint64(0)
         while nodes[at]["column"] != LEAF:

@@ -20,7 +20,7 @@ from treecompile.learners.kernels import (
 )
 from treecompile.learners.kernels.histograms import fetch
 from treecompile.learners.kernels.partitioning import Sorter, new_sorter, partition
-from treecompile.learners.kernels.runtime import allocating_kernel, copy, entry, kernel, with_room
+from treecompile.learners.kernels.runtime import allocating_kernel, copy, entry, fill, kernel, with_room
 from treecompile.learners.kernels.statistics import errors, pool, summarize, total
 
 _VISIT = np.dtype([(name, np.int64) for name in ("node", "start", "end", "top", "returning")])
@@ -59,6 +59,33 @@ def cheapest(nodes: Nodes, leaf_costs: Float64s, split_costs: Float64s) -> tuple
             for child in range(node["child"], node["child"] + node["branches"]):
                 splits[child] = False
     return costs[0], splits
+
+
+@entry
+def pruning_path(
+    nodes: Nodes, leaf_costs: Float64s, prices: Float64s, penalties: Float64s, figures: Counts
+) -> Counts:
+    """For each rising penalty, the sums of the leaves' figures in the cheapest pruning."""
+    sums, split_costs = (
+        np.empty((len(penalties), figures.shape[1]), np.float64),
+        np.empty(len(nodes), np.float64),
+    )
+    is_root_alone = False
+    for step in range(len(penalties)):
+        copy(figures[0], 0, figures.shape[1], sums[step], 0)
+        if is_root_alone:
+            continue
+        for index in range(len(nodes)):
+            split_costs[index] = prices[index] + penalties[step]
+        splits = cheapest(nodes, leaf_costs, split_costs)[1]
+        is_root_alone = not splits[0]
+        fill(sums[step], 0, figures.shape[1] * splits[0], 0.0)
+        for index in range(len(nodes)):
+            first = nodes[index]["child"]
+            for child in range(first, first + nodes[index]["branches"] * splits[index]):
+                for figure in range(figures.shape[1] * (not splits[child])):
+                    sums[step, figure] += figures[child, figure]
+    return sums
 
 
 @entry

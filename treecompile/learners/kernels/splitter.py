@@ -5,9 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treecompile.learners.kernels import GAIN_RATIO, GINI, GRAIN, LEAF, Array, CodedTable, Growth, Work
+from treecompile.learners.kernels import (
+    GAIN_RATIO,
+    GINI,
+    GRAIN,
+    LEAF,
+    SQUARES,
+    Array,
+    CodedTable,
+    Growth,
+    Work,
+)
 from treecompile.learners.kernels.histograms import (
-    fetch,
+    fetch_once,
     from_terms,
     impurity,
     log_of,
@@ -45,8 +55,16 @@ class Scan(NamedTuple):
 
 
 @allocating_kernel
-def scan_of(counts: Array, live: Array, frame: Frame, squares: float, growth: Growth) -> Scan:
-    """`squares` is a regression's squared error, and else 0."""
+def scan_of(
+    coded: CodedTable, counts: Array, table: Array, live: Array, frame: Frame, growth: Growth, work: Work
+) -> Scan:
+    squares = 0.0
+    if len(coded.amounts):
+        squares, counts = counts[SQUARES], work.halves
+        for label in live:
+            counts[label] = 0.0
+            for slot in work.slots[: work.firsts[1]]:
+                counts[label] += table[slot, label]
     weight, gini, scale = weight_of(counts, live), growth.criterion == GINI, 1.0
     if gini and (growth.priced or growth.c45):
         # The fall in Gini impurity, so scaled, is half of chi-squared, which is near the gain in nats.
@@ -64,19 +82,18 @@ def choose(
     weights: Array,
     table: Array,
     scan: Scan,
-    first: int,
-    ranked: bool,
+    is_root: bool,
     growth: Growth,
     work: Work,
 ) -> int:
-    """The column to split on, already fetched, or LEAF.
+    """The column to split on, or LEAF. A column's best is left in `work.candidates` if it may win.
 
-    Each column's best is left in `work.candidates` if they are to be `ranked`, and else if it may win.
+    At the root every column's is, since learners rank them.
     """
-    needed = -np.inf
+    needed, first, work.fetched[0] = -np.inf, growth.first if is_root else -1, LEAF
     for column in range(len(work.candidates)):
         found = work.candidates[column]
-        if not ranked and growth.criterion != GAIN_RATIO:
+        if not is_root and growth.criterion != GAIN_RATIO:
             needed = max(needed, work.candidates[column - 1]["merit"] if column else scan.min_merit)
         found["merit"] = -np.inf
         if first >= 0 and column != first:
@@ -91,7 +108,6 @@ def choose(
             continue
         if len(slots) - gaps == 1 and coded.lows[slots[-1]] < coded.highs[slots[-1]]:
             # All the node's numbers share a bin, so only the numbers themselves can part them.
-            fetch(coded, column, rows, work.cells)
             refine(coded, rows, weights, table, column, slots[-1:], scan, growth, work)
         elif len(slots) > 1:
             scan_ordered(table, slots, gaps, coded.fineness[column], needed, scan, growth, work, found)
@@ -107,7 +123,6 @@ def choose(
     best = first if forced else _best(coded, scan, growth, work)
     if best == LEAF:
         return LEAF
-    fetch(coded, best, rows, work.cells)
     found, slots = work.candidates[best], work.slots[work.firsts[best] : work.firsts[best + 1]]
     gaps = slots[0] == coded.starts[best]
     if growth.refine and coded.addresses[best] and len(slots) - gaps > 1 and found["position"] >= gaps:
@@ -367,7 +382,8 @@ def refine(
     growth: Growth,
     work: Work,
 ) -> None:
-    """Move a cut off a bin's edge: scan a fetched column with a slot for each number in one or two bins."""
+    """Move a cut off a bin's edge: scan the column with a slot for each number in one or two bins."""
+    fetch_once(coded, column, rows, work)
     start, classes, found, fetched = coded.starts[column], coded.classes, work.candidates[column], work.cells
     lower, upper, size = bins[0], bins[-1], 0
     least, most = lower - start, upper - start

@@ -18,11 +18,14 @@ def withhold(ruleset: RuleSet) -> RuleSet:
     """
     if not (many := [column for column in ruleset.columns if column.has_many_values]):
         return ruleset
-    named = Wording(ruleset).named
-    for column, condition in ruleset.tests():
-        if column.has_many_values and isinstance(condition, Among):
-            named[column.name] |= condition.values
-    return ruleset.with_columns({column.name: _with_only(column, named[column.name]) for column in many})
+    if "withheld" not in (kept := vars(ruleset)):  # as by `cached_property`, since each artifact asks
+        named = Wording(ruleset).named
+        for column, condition in ruleset.tests():
+            if column.has_many_values and isinstance(condition, Among):
+                named[column.name] |= condition.values
+        fewer = {c.name: own for c in many if (own := _with_only(c, named[c.name])) is not c}
+        kept["withheld"] = ruleset.with_columns(fewer) if fewer else None
+    return kept["withheld"] or ruleset
 
 
 def _with_only(column: Column, named: set[str]) -> Column:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from treecompile.model.columns import Label, number_text
 
@@ -30,6 +31,7 @@ def _escaped(letter: str) -> str:
     return f"\\u{{{ord(letter):X}}}"
 
 
+@lru_cache(1 << 12)  # a large tree names each category thousands of times
 def word(text: str) -> str:
     """A category or label: bare if it is one plain word, else quoted."""
     plain = _PLAIN.fullmatch(text) and text.casefold() not in _KEYWORDS

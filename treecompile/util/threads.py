@@ -46,7 +46,7 @@ def in_parallel(
     from concurrent.futures import ThreadPoolExecutor
 
     items, threads = list(items), thread_count()
-    pool = ThreadPoolExecutor(threads, "", setattr, (_thread, "has_busy_peers", len(items) >= 2 * threads))
+    pool = ThreadPoolExecutor(threads, "", setattr, (_thread, "has_busy_peers", len(items) > 2 * threads))
     try:
         yield from pool.map(work, items)
     finally:  # after Ctrl-C or a fault, the caller does not wait for the rest

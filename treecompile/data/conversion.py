@@ -34,7 +34,7 @@ from treecompile.data.notations import (
 )
 from treecompile.data.readers.reader import THREADED_ROWS, Batch, CellError, TableReader, reported
 from treecompile.data.surveys import MARK_ADVICE, Survey, first_fit, may_be_in_notation
-from treecompile.data.vectors import code_type, factorize, look_up, match, number_array
+from treecompile.data.vectors import Matcher, code_type, factorize, look_up, number_array
 from treecompile.model import Column, Kind
 from treecompile.model.columns import cell_text
 from treecompile.model.routing import Values
@@ -98,7 +98,7 @@ class Encoder:
             values, rest = values.copy(), np.flatnonzero((parsed.is_null() & cells.is_not_null()).to_numpy())
         else:
             known, codes = self._known
-            guesses, rest = match(known, cells)
+            guesses, rest = known.match(cells)
             values = look_up(codes, guesses)
         try:
             if len(rest):
@@ -108,9 +108,9 @@ class Encoder:
         return values
 
     @cached_property
-    def _known(self) -> tuple[pl.Series, Values]:
+    def _known(self) -> tuple[Matcher, Values]:
         texts = pl.Series([*self._column.categories, None], dtype=pl.String)
-        return texts, self._read(texts)[0]
+        return Matcher(texts), self._read(texts)[0]
 
     def _parsed(self, texts: pl.Series) -> pl.Series:
         moments = partial(parse_moments, kind=self._column.kind, zone=self._zone)

@@ -84,16 +84,18 @@ def _filled(codes: pl.Series, null: int) -> NDArray[Any]:
     return (codes.cast(pl.UInt32).fill_null(null) if codes.has_nulls() else codes).to_numpy()
 
 
-def match(known: pl.Series, texts: pl.Series) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """Each text's index among a few known ones, and the rows where that index is wrong.
+class Matcher:
+    """A guess from 16 bits of a text's hash, checked by comparing, is twice as fast as a hash table."""
 
-    A guess from 16 bits of the hash, checked by comparing, is twice as fast as a hash table.
-    """
-    slots = np.zeros(1 << 16, np.min_scalar_type(len(known)))
-    slots[_slots(known)] = np.arange(len(known))
-    guesses = look_up(slots, _slots(texts))
-    is_right = known.gather(pl.Series(guesses).cast(pl.UInt32)).eq_missing(texts)
-    return guesses, np.flatnonzero([] if is_right.all() else ~is_right.to_numpy())
+    def __init__(self, known: pl.Series) -> None:
+        self.known, self._guesses = known, np.zeros(1 << 16, np.min_scalar_type(len(known)))
+        self._guesses[_slots(known)] = np.arange(len(known))
+
+    def match(self, texts: pl.Series) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        """Each text's index among the known ones, and the rows where that index is wrong."""
+        guesses = look_up(self._guesses, _slots(texts))
+        is_right = self.known.gather(pl.Series(guesses.astype(np.uint32))).eq_missing(texts)
+        return guesses, np.flatnonzero([] if is_right.all() else ~is_right.to_numpy())
 
 
 def _slots(texts: pl.Series) -> NDArray[np.uint16]:
@@ -107,11 +109,17 @@ class Vocabulary:
         self._dtype = pl.Categorical(pl.Categories.random())
         self._seed = pl.Series([""], dtype=self._dtype)
         self._size = 1
+        self._matcher: Matcher | None = None
 
     def codes(self, texts: pl.Series) -> NDArray[Any]:
-        if len(texts) < 4 * _FEW_TEXTS or self._added(texts[:_FEW_TEXTS]).max() > _FEW_TEXTS // 2:
+        is_long = len(texts) >= 4 * _FEW_TEXTS
+        if is_long and not self._matcher:
+            self._added(texts[:_FEW_TEXTS])
+        if not is_long or self._size > _FEW_TEXTS // 2:
             return self._added(texts)
-        codes, rest = match(self.texts.scatter(0, None), texts)
+        if not self._matcher or len(self._matcher.known) < self._size:
+            self._matcher = Matcher(self.texts.scatter(0, None))
+        codes, rest = self._matcher.match(texts)
         if len(rest):
             added = self._added(texts.gather(rest))
             codes = codes.astype(np.promote_types(codes.dtype, added.dtype), copy=False)

@@ -8,13 +8,12 @@ import numpy as np
 
 from treecompile.data.table import Table
 from treecompile.learners.kernels import Array
-from treecompile.learners.kernels.coding import hash_rows
+from treecompile.learners.kernels.coding import ODD, hash_rows, mix_in
 from treecompile.learners.kernels.runtime import run_all
 from treecompile.model import Column, Kind
 
-_BLOCK = 1 << 15  # small enough to stay in the processor's cache
+_BLOCK = 1 << 16  # small enough to stay in the processor's cache
 _MARK_SHIFT = np.uint64(44)
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 _CHANCE_COPIES = 0.25  # a row that is expected to have this many copies may well have some by chance
 _DISTINCT = 0.9  # of the rows of a fair sample
 _KEY_ROWS = 5  # with so many rows to a category, a column names kinds of case, and not single records
@@ -37,15 +36,9 @@ def _keys(table: Table, columns_only: bool = False) -> Array:
         labels = table.labels[start : start + _BLOCK].astype(np.uint64)
         if columns_only:
             labels[:] = 0
-        bits = labels + _ODD
+        bits = labels + ODD
         for column in columns:
-            # Adding zero gives every type of number, and both zeros, the same bits.
-            numbers = np.add(column[start : start + _BLOCK], 0.0, dtype=np.float64)
-            if column.dtype.kind == "f":
-                numbers[np.isnan(numbers)] = np.inf
-            bits ^= numbers.view(np.uint64)
-            bits ^= bits >> np.uint64(32)
-            bits *= _ODD
+            mix_in(np.ascontiguousarray(column[start : start + _BLOCK], float).view(np.uint64), bits)
         keys[start : start + _BLOCK] = labels << (np.uint64(64) - class_bits) | bits >> class_bits
 
     starts = range(0, len(table), _BLOCK)
@@ -75,7 +68,7 @@ def row_hashes(codes: Array) -> Array:
 
 
 def mixed(bits: Array) -> Array:
-    return np.asarray((bits ^ bits >> np.uint64(29)) * _ODD)
+    return np.asarray((bits ^ bits >> np.uint64(29)) * ODD)
 
 
 def evenly_drawn(hashes: Array, size: int) -> Array:

@@ -25,7 +25,7 @@ from treecompile.util.errors import InputError
 from treecompile.util.threads import ahead
 
 _TYPED_BYTES = 1 << 20  # from here on it pays to parse numbers while splitting
-_BLOCK_BYTES = 8 << 20
+_BLOCK_BYTES = 16 << 20
 # Each column of a block costs a few calls, so a wide table takes longer blocks.
 _BLOCK_BYTES_PER_COLUMN = 32 << 10
 

@@ -12,7 +12,7 @@ Letters = NDArray[np.uint8]  # whole lines, after the end of the line before
 Spelling = Callable[[Letters, int], NDArray[np.bool_]]  # by the separator: whether each place has it
 
 _LF, _TAB, _SPACE, _QUOTE, _POINT, _ZERO = b'\n\t ".0'
-_CACHED_BYTES = 1 << 18
+_CACHED_BYTES = 1 << 20
 
 
 def leading_zero(letters: Letters, separator: int) -> NDArray[np.bool_]:

@@ -1,4 +1,4 @@
-"""Code numbers by their bins, and rows by a hash of their codes."""
+"""Code numbers by their bins, and hash rows."""
 
 from typing import Annotated
 
@@ -9,6 +9,9 @@ from treecompile.learners.kernels.runtime import bucket_of, entry, kernel
 
 _SEARCHES = 256  # in one block
 _CELLS = 1024  # of the grid that tells where a search starts
+
+ODD = np.uint64(0x9E3779B97F4A7C15)
+_INFINITY, _UNSIGNED = np.uint64(0x7FF << 52), np.uint64(2**63 - 1)
 
 UInt64s = Annotated[Array, np.uint64]
 
@@ -46,6 +49,15 @@ def _fill_grid(highs: Array, low: float, scale: float, firsts: Array) -> int:
         while 2 * step <= at - firsts[cell]:
             step *= 2
     return step
+
+
+@entry
+def mix_in(doubles: UInt64s, hashes: UInt64s) -> None:
+    """Mix the bits of a number into each hash. Both zeros count as one, and NaN as infinity."""
+    for i in range(len(hashes)):
+        size = doubles[i] & _UNSIGNED
+        bits = hashes[i] ^ (_INFINITY if size > _INFINITY else doubles[i] if size else size)
+        hashes[i] = (bits ^ bits >> np.uint64(32)) * ODD
 
 
 @entry

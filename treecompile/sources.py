@@ -39,7 +39,8 @@ if TYPE_CHECKING:
     from treecompile.engines.relation import Dataset
 
 CHECKED_ROWS = 10_000  # `verify` takes them all
-_AFTER_READING = ("treecompile.learners.compact", "llvmlite.binding", "treecompile.emit.jinja")
+_AFTER_READING = ("treecompile.learners.compact", "llvmlite.binding")
+_AFTER_LEARNING = ("treecompile.emit.jinja", "treecompile.audit.findings")
 
 _log = logging.getLogger(__name__)
 
@@ -125,7 +126,8 @@ class Source(ABC):
         from treecompile.learners import learn_ruleset
 
         table, _ = self.sample()
-        return learn_ruleset(table, settings), table
+        with importing(_AFTER_LEARNING):
+            return learn_ruleset(table, settings), table
 
     def score(self, ruleset: RuleSet, deciding: DecideOptions) -> "ModelScores":
         from treecompile.audit.evaluate import score

@@ -69,7 +69,7 @@ def ahead(items: Iterator[Item]) -> Iterator[Item]:
 
 @contextmanager
 def importing(modules: Iterable[str]) -> Iterator[None]:
-    """Import these on another thread, while this one waits for polars. An import keeps only one core busy."""
+    """Import these on another thread, while this one waits for polars or a kernel."""
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(1) as pool:

@@ -74,12 +74,20 @@ class DecodedFile:
         self._file.seek(0)
         stream = importlib.import_module(self._packer).open(self._file) if self._packer else self._file
         try:
-            while chunk := stream.read(size):
+            while chunk := stream.read(size if self._packer else self._to_line_end(size)):
                 place = self._file.tell()
                 yield chunk
                 self._file.seek(place)  # another reading may have moved it
         except Exception as error:  # each packer has errors of its own
             raise InputError(f"The file is damaged or cut short: {error}.") from None
+
+    def _to_line_end(self, size: int) -> int:
+        """A chunk that ends with a line is a block as it stands, and need not be copied."""
+        place = self._file.tell()
+        self._file.seek(min(place + size, self._size))
+        size += len(self._file.readline(HEAD_BYTES))
+        self._file.seek(place)
+        return size
 
 
 def _codec(name: str) -> str:
@@ -102,7 +110,7 @@ def line_blocks(chunks: Iterator[bytes]) -> Iterator[bytes]:
                     f"The file has a line of over {MAX_ROW_BYTES >> 20} MiB, which is the limit."
                 )
             continue
-        block = b"".join((rest, memoryview(chunk)[:end]))
+        block = rest + chunk[:end]
         cut = _outside_quotes(block)
         rest = block[cut:] + chunk[end:]
         yield _single_returns(block[:cut])

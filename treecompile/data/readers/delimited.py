@@ -8,7 +8,7 @@ from itertools import islice
 import polars as pl
 
 from treecompile.data.names import MAX_COLUMNS
-from treecompile.data.notations import PLAIN, may_be_versions, parse_numbers, shows_decimal_point
+from treecompile.data.notations import may_be_versions, shows_decimal_point
 from treecompile.data.readers.csv_blocks import OpenQuote, Parser, split_lines
 from treecompile.data.readers.layout import HEAD_ROWS, data_rows, text_layout
 from treecompile.data.readers.reader import Batch, TableReader
@@ -25,6 +25,7 @@ from treecompile.util.errors import InputError
 from treecompile.util.threads import ahead
 
 _TYPED_BYTES = 1 << 20  # from here on it pays to parse numbers while splitting
+_LIKE_A_DOUBLE = re.compile("[-+.0-9eE]+")
 _BLOCK_BYTES = 16 << 20
 # Each column of a block costs a few calls, so a wide table takes longer blocks.
 _BLOCK_BYTES_PER_COLUMN = 32 << 10
@@ -105,8 +106,8 @@ class Delimited(TableReader):
                 continue
             if all(map(is_plain_integer, present)):
                 numbers[at] = pl.Int64
-            elif not parse_numbers(texts := pl.Series(present), PLAIN).has_nulls() and shows_decimal_point(
-                texts
+            elif all(map(_LIKE_A_DOUBLE.fullmatch, present)) and shows_decimal_point(
+                texts := pl.Series(present)
             ):
                 numbers[at] = pl.Float64
                 if may_be_versions(texts):

@@ -18,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 KERNELS: dict[Callable[..., Any], tuple[Callable[..., Any], bool]] = {}
 ENTRIES: list[Callable[..., Any]] = []
 INTERPRETED = os.environ.get("NUMBA_DISABLE_JIT") == "1"  # for a debugger
+_DIGEST = loading.source_digest()
 
 
 def kernel(function: Function) -> Function:
@@ -33,8 +34,7 @@ def allocating_kernel(function: Function) -> Function:
 
 def entry(function: Function) -> Function:
     """Mark a kernel that Python calls. It is compiled for just the types in its annotations."""
-    digest = loading.source_digest()
-    machine_code = cache(lambda: loading.loaded(function, digest))
+    machine_code = cache(lambda: loading.loaded(function, _DIGEST))
 
     @wraps(function)
     def call(*arguments: Any) -> Any:

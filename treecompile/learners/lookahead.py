@@ -141,11 +141,7 @@ def search(
 
     frontier = list(_worth_a_look(grower, tree, growth, costs, [_Place(0, 0, 1)]))
     while frontier and work < _MOST_WORK:
-        # Few splits are due at a time. Leaves can wait, and then keep all threads busy together.
-        leaves = [place for place in frontier if large and not tree.splits[place.node]]
-        splits = [place for place in frontier if not large or tree.splits[place.node]]
-        due, waiting = (splits, leaves) if splits else (leaves, [])
-        steps = list(zip(due, grower.each("Looking ahead", step, due), strict=True))
+        steps = list(zip(frontier, grower.each("Looking ahead", step, frontier), strict=True))
         tree = tree.grafted({place.node: subtree for place, (subtree, _) in steps if subtree})
         work += sum(spent * (_IN_VAIN if large and not subtree else 1) for _, (subtree, spent) in steps)
         below = [
@@ -153,7 +149,7 @@ def search(
             for (node, depth, levels), (subtree, _) in steps
             for child in tree.children(node)
         ]
-        frontier = [*waiting, *_worth_a_look(grower, tree, growth, costs, below)]
+        frontier = list(_worth_a_look(grower, tree, growth, costs, below))
     return grower.tidied(tree)
 
 

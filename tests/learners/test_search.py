@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 from tests.learners.helpers import learned, mixed_columns, table_of
 from treecompile.learners import cart, learn_ruleset
 from treecompile.learners.grower import Grower
-from treecompile.learners.kernels import GAIN, GINI, GRAIN, Growth, pruning, runtime
+from treecompile.learners.kernels import GAIN, GINI, GRAIN, Growth, coding, pruning, runtime
 from treecompile.model.routing import route
 from treecompile.options import LearnOptions
 
@@ -112,6 +112,76 @@ def test_subtracting_counts_gives_what_counting_gives():
             alone, _ = fast.grow(cart.GROWTH._replace(max_depth=1), rows)
             assert (alone.counts[1:] == tree.counts[tree.children(index)]).all()
             pending += fast.divide(tree, index, rows).items()
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("criterion", [GAIN, GINI])
+def test_passing_by_hopeless_cuts_changes_no_split(classes, criterion):
+    """At a root every column gets its best cut, so each node is grown again as one."""
+    grower = Grower(table_of(mixed_columns(1, 5000, classes=classes)), LearnOptions(), coarse=True)
+    growth = Growth(criterion, priced=True, min_leaf=GRAIN, min_merit=-3.0)
+    tree, _ = grower.grow(growth, grower.rows)
+    assert tree.leaves > 50
+    pending = [(0, grower.rows)]
+    while pending:
+        index, rows = pending.pop()
+        alone, _ = grower.grow(growth._replace(max_depth=1), rows)
+        assert alone.counts[1:].tolist() == tree.counts[tree.children(index)].tolist()
+        pending += grower.divide(tree, index, rows).items()
+
+
+def test_trees_that_share_their_roots_counts_are_as_those_that_do_not():
+    grower = Grower(table_of(mixed_columns(2, 3000)), LearnOptions(), coarse=True)
+    root = grower.shared_root(grower.rows)
+    for first in range(len(grower.features)):
+        growth = Growth(max_depth=4, first=first)
+        shared, own = grower.grow(growth, grower.rows, root=root)[0], grower.grow(growth, grower.rows)[0]
+        assert shared.counts.tolist() == own.counts.tolist()
+    assert root.sum() == 3000 * len(grower.features)
+
+
+def test_the_pruning_path_has_each_penaltys_cheapest_pruning():
+    grower = Grower(table_of(mixed_columns(0, 2000)), LearnOptions())
+    tree, penalties = grower.grow(cart.GROWTH, grower.rows)[0], 0.25 * 2.0 ** np.arange(14)
+    figures = np.column_stack([np.ones(len(tree.nodes)), tree.errors])
+    path = pruning.pruning_path(tree.nodes, tree.errors, np.zeros(len(tree.nodes)), penalties, figures)
+    pruned = [grower.pruned(tree, tree.errors, penalty) for penalty in penalties]
+    assert path.tolist() == [[own.leaves, own.errors[~own.splits].sum()] for own in pruned]
+    assert path[0, 0] > path[-1, 0] == 1
+
+
+def spread_numbers(shape, size):
+    normal = np.random.default_rng(size).standard_normal(size)
+    return {
+        "normal": normal,
+        "skewed": np.exp(30 * normal),
+        "tied": normal.round(),
+        "equal": np.zeros(size),
+        "endless": np.where(np.abs(normal) > 1, normal * np.inf, normal),
+        "vast": normal.clip(-1, 1) * 1.7e308,
+        "minute": normal * 1e-310,
+    }[shape]
+
+
+SPREADS = ["normal", "skewed", "tied", "equal", "endless", "vast", "minute"]
+
+
+@pytest.mark.parametrize("shape", SPREADS)
+@pytest.mark.parametrize("size", [1, 2, 7, 300])
+def test_the_kernels_sort_is_stable(shape, size):
+    keys, order = spread_numbers(shape, size), np.empty(size, np.uint32)
+    with np.errstate(all="ignore"):
+        runtime.sort_by(keys, order, np.empty(size, np.uint32), size)
+    assert order.tolist() == np.argsort(keys, kind="stable").tolist()
+
+
+@pytest.mark.parametrize("shape", SPREADS)
+@pytest.mark.parametrize("bins", [1, 2, 255, 5000])
+def test_a_number_gets_the_bin_that_a_search_finds(shape, bins):
+    numbers, codes = np.append(spread_numbers(shape, 6000), np.nan), np.empty(6001, np.uint16)
+    highs = np.append(np.unique(numbers[:bins])[:-1], np.inf)
+    coding.assign_bins(numbers, highs, codes)
+    assert codes.tolist() == [*(highs.searchsorted(numbers[:-1]) + 1), 0]
 
 
 @pytest.mark.parametrize("algorithm", ["compact", "id3", "c45", "cart"])

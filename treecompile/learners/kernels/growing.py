@@ -29,7 +29,8 @@ from treecompile.learners.kernels.histograms import (
 )
 from treecompile.learners.kernels.partitioning import count_branches, new_sorter, partition
 from treecompile.learners.kernels.runtime import allocating_kernel, copy, entry, fill, kernel, with_room
-from treecompile.learners.kernels.splitter import choose, scan_of
+from treecompile.learners.kernels.scanning import scan_of
+from treecompile.learners.kernels.splitter import choose
 from treecompile.learners.kernels.statistics import Frame, errors, frame_of, summarize, total, width
 
 # A large node hands its table of counts to its largest child. The other children count into the next
@@ -68,8 +69,7 @@ def grow(
     merits, tasks = np.empty(columns, np.float64), np.empty(64, _TASK)
     fill(merits, 0, columns, -np.inf)
     summarize(coded, rows[:size], weights[:size], counts[:wide])
-    tasks[0]["node"], tasks[0]["depth"], tasks[0]["budget"] = 0, 0, np.inf
-    _set_task(tasks[0], 0, size, 0, False, False, 0)
+    _set_task(tasks[0], 0, 0, np.inf, 0, size)
     _set_leaf(nodes[0])
     pending, node_count, route_count = 1, 1, 0
 
@@ -78,11 +78,8 @@ def grow(
         task = tasks[pending]
         index, start, end = task["node"], task["start"], task["end"]
         depth, level, framer, budget = task["depth"], task["table"], task["frame"], task["budget"]
-        here, here_weights, own = (
-            rows[start:end],
-            weights[start:end],
-            counts[index * wide : (index + 1) * wide],
-        )
+        here, here_weights = rows[start:end], weights[start:end]
+        own = counts[index * wide : (index + 1) * wide]
         is_open = _is_open(coded, own, depth, budget, growth)
         if not (is_open or task["subtracts"]):
             continue
@@ -90,11 +87,13 @@ def grow(
             fill(tables[level], 0, cells, 0.0)
             tables_cleared += 1
         frame = frame_of(counts[framer * wide :]) if regresses else Frame(0.0, 1.0, 1.0)
-        if index == 0 and len(root) and not np.isnan(root[0]):
+        if index == 0 and len(root):
+            if np.isnan(root[0]):
+                fill(root, 0, cells, 0.0)
+                count(coded, frame, here, here_weights, root)
             copy(root, 0, cells, tables[0], 0)
         elif not task["inherits"]:
             count(coded, frame, here, here_weights, tables[level])
-            copy(tables[0], 0, len(root) * (index == 0), root, 0)
         if task["subtracts"]:
             subtract(tables[level - 1], tables[level])
         if not is_open:
@@ -105,8 +104,9 @@ def grow(
         list_slots(coded, here, table, live, work)
         scan = scan_of(coded, own, table, live, frame, growth, work)
         column = choose(coded, here, here_weights, table, scan, index == 0, growth, work)
-        for other in range(columns * (index == 0)):
-            merits[other] = work.candidates[other]["merit"]
+        if index == 0:
+            for other in range(columns):
+                merits[other] = work.candidates[other]["merit"]
         if column == LEAF:
             clear(table, work.slots[: work.firsts[columns]], live)
             continue
@@ -117,55 +117,50 @@ def grow(
         node = nodes[index]
         node["column"], node["child"], node["route"] = column, node_count, route_count
         _describe(coded, table, run, live, growth, work, node, routes)
-        branches, finish = node["branches"], end
-        counts = with_room(counts, node_count * wide, (node_count + branches) * wide)
-        below = counts[node_count * wide : (node_count + branches) * wide].reshape((branches, wide))
-        tasks = with_room(tasks, pending, pending + branches)
-        # Whole rows' classes are in the table, so rows need only be parted for a branch that may split again.
+        branches, first = node["branches"], node_count
+        node_count, route_count = node_count + branches, route_count + node["routes"]
+        counts = with_room(counts, first * wide, node_count * wide)
+        below = counts[first * wide : node_count * wide].reshape((branches, wide))
+        for child in range(first, node_count):
+            _set_leaf(nodes[child])
+        # The table has the classes of whole rows. Then rows need parting only for a branch that is open.
         is_tabled = not regresses and growth.min_fragment == np.inf
         if is_tabled:
             count_branches(coded, node, routes, here, here_weights, table, run, work, sorter, below)
-        largest, goes_on = 0, not is_tabled
-        for branch in range(branches * is_tabled):
-            left = _budget(coded, own, below, branch, budget, growth)
-            goes_on |= _is_open(coded, below[branch], depth + 1, left, growth)
-        if goes_on:
+        hands_down = False
+        if not is_tabled or _is_any_open(coded, own, below, depth + 1, budget, growth):
             fetch_once(coded, column, here, work)
             rows, weights, finish, largest = partition(
                 coded, node, routes, rows, weights, start, end, end, growth.min_fragment, sorter
             )
-        for branch in range(branches * (not is_tabled)):
-            low, high = sorter.starts[branch], sorter.ends[branch]
-            summarize(coded, rows[low:high], weights[low:high], below[branch])
-        copy(rows, end, finish, rows, start)
-        copy(weights, end, finish, weights, start)
-
-        saved = 2 * (sorter.ends[largest] - sorter.starts[largest]) - (finish - end) // 2
-        hands_down = (
-            finish - end == end - start
-            and saved * columns > cells
-            and level + 1 < depth_of_tables
-            and not (regresses and _has_narrow(below, frame))
-        )
-        # Spans are taken from the top down, so that the space above the current one is always free.
-        for turn in range(branches):
-            branch, task = largest if turn == 0 else turn - (turn <= largest), tasks[pending + turn]
-            child, left = node_count + branch, _budget(coded, own, below, branch, budget, growth)
-            _set_leaf(nodes[child])
-            task["node"], task["depth"], task["budget"] = child, depth + 1, left
-            hands_down &= turn > 0 or _is_open(coded, below[branch], depth + 1, left, growth)
-            low, high = sorter.starts[branch] - (end - start), sorter.ends[branch] - (end - start)
-            inherits, subtracts = hands_down and turn == 0, hands_down and turn > 0
-            _set_task(
-                task, low, high, level + subtracts, inherits, subtracts, framer if hands_down else child
+            if not is_tabled:
+                for branch in range(branches):
+                    low, high = sorter.starts[branch], sorter.ends[branch]
+                    summarize(coded, rows[low:high], weights[low:high], below[branch])
+            copy(rows, end, finish, rows, start)
+            copy(weights, end, finish, weights, start)
+            saved = 2 * (sorter.ends[largest] - sorter.starts[largest]) - (finish - end) // 2
+            left = _budget(coded, own, below, largest, budget, growth)
+            hands_down = (
+                finish - end == end - start
+                and saved * columns > cells
+                and level + 1 < depth_of_tables
+                and _is_open(coded, below[largest], depth + 1, left, growth)
+                and not (regresses and _has_narrow(below, frame))
             )
+            # Spans are taken from the top down, so that the space above the current one is always free.
+            tasks = with_room(tasks, pending, pending + branches)
+            for turn in range(branches):
+                branch, task = largest if turn == 0 else turn - (turn <= largest), tasks[pending + turn]
+                left = _budget(coded, own, below, branch, budget, growth)
+                low, high = sorter.starts[branch] - (end - start), sorter.ends[branch] - (end - start)
+                _set_task(task, first + branch, depth + 1, left, low, high)
+                task["table"] = level + (hands_down and turn > 0)
+                if hands_down:
+                    task["inherits"], task["subtracts"], task["frame"] = turn == 0, turn > 0, framer
+            pending += branches
         if node["missing"] < 0:
             node["missing"] = _heaviest(coded, below)
-        pending, node_count, route_count = (
-            pending + branches,
-            node_count + branches,
-            route_count + node["routes"],
-        )
         if not hands_down:
             clear(table, work.slots[: work.firsts[columns]], live)
     return nodes[:node_count], counts[: node_count * wide], routes[:route_count], merits
@@ -206,11 +201,10 @@ def _set_leaf(node: Any) -> None:
 
 
 @kernel
-def _set_task(
-    task: Any, start: int, end: int, table: int, inherits: bool, subtracts: bool, frame: int
-) -> None:
-    task["start"], task["end"], task["table"] = start, end, table
-    task["inherits"], task["subtracts"], task["frame"] = inherits, subtracts, frame
+def _set_task(task: Any, node: int, depth: int, budget: float, start: int, end: int) -> None:
+    """It counts its own rows, into the first table."""
+    task["node"], task["depth"], task["budget"], task["start"], task["end"] = node, depth, budget, start, end
+    task["table"], task["inherits"], task["subtracts"], task["frame"] = 0, False, False, node
 
 
 @allocating_kernel
@@ -235,6 +229,17 @@ def _is_open(coded: CodedTable, counts: Array, depth: int, budget: float, growth
     for own in counts:
         terms += x_log_x(own)
     return loss + growth.entropy_rate * (x_log_x(weight) - terms) > growth.floor
+
+
+@kernel
+def _is_any_open(
+    coded: CodedTable, own: Array, below: Array, depth: int, budget: float, growth: Growth
+) -> bool:
+    found = False
+    for branch in range(len(below)):
+        left = _budget(coded, own, below, branch, budget, growth)
+        found |= _is_open(coded, below[branch], depth, left, growth)
+    return found
 
 
 @kernel

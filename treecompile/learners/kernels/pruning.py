@@ -66,26 +66,28 @@ def pruning_path(
     nodes: Nodes, leaf_costs: Float64s, prices: Float64s, penalties: Float64s, figures: Counts
 ) -> Counts:
     """For each rising penalty, the sums of the leaves' figures in the cheapest pruning."""
-    sums, split_costs = (
-        np.empty((len(penalties), figures.shape[1]), np.float64),
-        np.empty(len(nodes), np.float64),
-    )
-    is_root_alone = False
+    sums = np.empty((len(penalties), figures.shape[1]), np.float64)
+    split_costs, has_splits = np.empty(len(nodes), np.float64), True
     for step in range(len(penalties)):
-        copy(figures[0], 0, figures.shape[1], sums[step], 0)
-        if is_root_alone:
-            continue
-        for index in range(len(nodes)):
-            split_costs[index] = prices[index] + penalties[step]
-        splits = cheapest(nodes, leaf_costs, split_costs)[1]
-        is_root_alone = not splits[0]
-        fill(sums[step], 0, figures.shape[1] * splits[0], 0.0)
-        for index in range(len(nodes)):
-            first = nodes[index]["child"]
-            for child in range(first, first + nodes[index]["branches"] * splits[index]):
-                for figure in range(figures.shape[1] * (not splits[child])):
-                    sums[step, figure] += figures[child, figure]
+        if has_splits:
+            for index in range(len(nodes)):
+                split_costs[index] = prices[index] + penalties[step]
+            splits = cheapest(nodes, leaf_costs, split_costs)[1]
+            has_splits = splits[0]
+            _add_leaves(nodes, splits, figures, sums[step])
+        if not has_splits:
+            copy(figures[0], 0, figures.shape[1], sums[step], 0)
     return sums
+
+
+@kernel
+def _add_leaves(nodes: Array, splits: Array, figures: Array, sums: Array) -> None:
+    fill(sums, 0, len(sums), 0.0)
+    for index in range(len(nodes)):
+        if splits[index]:
+            for child in range(nodes[index]["child"], nodes[index]["child"] + nodes[index]["branches"]):
+                for figure in range(0 if splits[child] else len(sums)):
+                    sums[figure] += figures[child, figure]
 
 
 @entry

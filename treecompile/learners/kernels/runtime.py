@@ -34,11 +34,12 @@ def allocating_kernel(function: Function) -> Function:
 
 def entry(function: Function) -> Function:
     """Mark a kernel that Python calls. It is compiled for just the types in its annotations."""
+    interpreted = np.errstate(all="ignore")(function)  # as silent as machine code
     machine_code = cache(lambda: loading.loaded(function, _DIGEST))
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        return (function if INTERPRETED else machine_code())(*arguments)
+        return (interpreted if INTERPRETED else machine_code())(*arguments)
 
     KERNELS[call] = function, True
     ENTRIES.append(function)

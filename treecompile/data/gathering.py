@@ -231,12 +231,12 @@ class _NumberGatherer:
             if failed.is_in(self._gaps.allowed).all() and self._gaps.add(failed):
                 self._has_integers = True
                 return None if has_leading_zero(texts, is_ascii=True) else number_array(integers)
-        parsed = parse_numbers(texts, self._notation).fill_nan(None)
-        if parsed.null_count() > texts.null_count() and not self._gaps.add(texts.filter(parsed.is_null())):
+        numbers = parse_numbers(texts, self._notation).to_numpy()
+        gaps = np.flatnonzero(np.isnan(numbers))
+        if len(gaps) > texts.null_count() and not self._gaps.add(texts.gather(gaps)):
             return None
         if self._may_be_thousands(texts) or self._may_be_versions(texts):
             return None
-        numbers = parsed.to_numpy()
         self._has_fractions = self._has_fractions or not is_whole(numbers)
         return None if not self._has_fractions and has_leading_zero(texts.str.strip_chars()) else numbers
 

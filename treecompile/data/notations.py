@@ -146,7 +146,8 @@ def parse_numbers(texts: pl.Series, notation: str) -> pl.Series:
     numbers = texts.cast(pl.Float64, strict=False)
     if numbers.null_count() > texts.null_count():
         rest = (numbers.is_null() & texts.is_not_null()).arg_true()
-        numbers.scatter(rest, texts.gather(rest).str.strip_chars().cast(pl.Float64, strict=False))
+        if (padded := texts.gather(rest).str.strip_chars().cast(pl.Float64, strict=False)).count():
+            numbers.scatter(rest, padded)
     return numbers
 
 

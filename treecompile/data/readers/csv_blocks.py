@@ -15,12 +15,13 @@ import numpy as np
 import polars as pl
 
 from treecompile.data.names import MAX_COLUMNS
+from treecompile.data.readers import byte_patterns as patterns
+from treecompile.data.readers.byte_patterns import count
 from treecompile.data.readers.reader import MAX_CELL_BYTES, Places
-from treecompile.data.readers.spellings import columns_with, count, final_blank, leading_zero, padded_tenths
 from treecompile.util.errors import InputError
 from treecompile.util.text import counted
 
-_CR, _LF, _SPACE, _QUOTE = b'\r\n "'
+_CR, _LF, _QUOTE = b'\r\n"'
 _ROWS_AT_ONCE = 5_000
 
 
@@ -105,14 +106,14 @@ class Parser:
 
     def regular(self, block: bytes, first_line: int) -> Parsed | None:
         """None unless polars is sure to agree with the csv module."""
-        quotes = _QUOTE in block
-        if _has_bare_return(block) or (
-            quotes and (count(block, _QUOTE) % 2 or self._has_padded_quote(block))
-        ):
+        quotes, separator = _QUOTE in block, ord(self.separator)
+        if _CR in block and patterns.has(patterns.bare_return, block, separator):
+            return None
+        if quotes and (count(block, _QUOTE) % 2 or patterns.has(patterns.padded_quote, block, separator)):
             return None
         lines, first = count(block, _LF), block.find(_LF)
         # Many empty lines, or an absurdly wide first one, would take polars gigabytes.
-        if lines * self.fields > len(block) or block.count(ord(self.separator), 0, first) > 2 * MAX_COLUMNS:
+        if lines * self.fields > len(block) or block.count(separator, 0, first) > 2 * MAX_COLUMNS:
             return None
         if (frame := self._with_numbers(block, quotes)) is None:
             return None
@@ -132,25 +133,28 @@ class Parser:
         return Parsed(frame, places, first_line + lines)
 
     def _with_numbers(self, block: bytes, quotes: bool) -> pl.DataFrame | None:
-        """A column stays text from its first block with a cell that is more than a plain number."""
-        whole = {at for at, dtype in self.numbers.items() if dtype == pl.Int64}
-        has_blanks = any(blank in block for blank in {b" ", b"\t"} - {self.separator.encode()})
-        doubts = {leading_zero: whole, padded_tenths: self.versions, final_blank: has_blanks and self.numbers}
-        for spelling, doubted in doubts.items():
-            if doubted := {*self.numbers}.intersection(doubted or ()):
-                self._keep_as_text(doubted & columns_with(spelling, block, ord(self.separator), self.fields))
-        while True:
-            frame = self._read(block, quotes)
-            floats = [at for at, dtype in self.numbers.items() if dtype == pl.Float64]
-            if frame is not None and not any(frame.to_series(at).is_nan().any() for at in floats):
-                return frame
-            if not self.numbers:
-                return None
-            # polars does not say which column failed. Whole numbers are the likelier to.
-            self._keep_as_text({*self.numbers} - {*floats} or floats)
+        """A column stays text from its first block with a cell whose spelling tells more than its number."""
 
-    def _keep_as_text(self, columns: Collection[int]) -> None:
-        self.numbers = {at: dtype for at, dtype in self.numbers.items() if at not in columns}
+        def spelt(pattern: patterns.Pattern, doubted: Collection[int]) -> set[int]:
+            doubted = self.numbers.keys() & doubted
+            return doubted and doubted & patterns.columns_with(
+                pattern, block, ord(self.separator), self.fields
+            )
+
+        has_blanks = any(blank in block for blank in {b" ", b"\t"} - {self.separator.encode()})
+        whole = {at for at, dtype in self.numbers.items() if dtype == pl.Int64}
+        texts = spelt(patterns.leading_zero, whole) | spelt(patterns.padded_tenths, self.versions)
+        while True:
+            self.numbers = {at: dtype for at, dtype in self.numbers.items() if at not in texts}
+            frame = self._read(block, quotes)
+            if frame is None:  # polars does not say which column failed. Whole numbers are the likelier to
+                texts = self.numbers.keys() & whole or {*self.numbers}
+            else:
+                texts = {at for at in self.numbers.keys() - whole if frame.to_series(at).is_nan().any()}
+                gapped = [at for at in self.numbers if has_blanks and frame.to_series(at).has_nulls()]
+                texts |= spelt(patterns.only_blanks, gapped)
+            if not texts:
+                return frame
 
     def _read(self, block: bytes, quotes: bool) -> pl.DataFrame | None:
         try:
@@ -164,14 +168,6 @@ class Parser:
             )
         except (pl.exceptions.PolarsError, OSError):
             return None
-
-    def _has_padded_quote(self, block: bytes) -> bool:
-        """Whether a space lies between a separator and a quote, which polars takes for text."""
-        if _SPACE not in block:
-            return False
-        octets = np.frombuffer(block, np.uint8)
-        spaces = np.flatnonzero((octets[1:] == _QUOTE) & (octets[:-1] == _SPACE))
-        return bool(np.isin(octets[spaces - 1], [ord(self.separator), _LF]).any())
 
     def _has_all_separators(self, block: bytes, frame: pl.DataFrame, quotes: bool) -> bool:
         quoted = int(_inside_cells(frame, self.separator).sum()) if quotes else 0
@@ -226,13 +222,6 @@ class Parser:
             f"Line {line} has {counted(cells, 'cell')}, but the header has {self.width}. "
             f"{fix if cells > self.width else 'Complete the line or remove it'}."
         )
-
-
-def _has_bare_return(block: bytes) -> bool:
-    if _CR not in block:
-        return False
-    octets = np.frombuffer(block, np.uint8)
-    return block[-1] == _CR or bool(((octets[:-1] == _CR) & (octets[1:] != _LF)).any())
 
 
 def _inside_cells(frame: pl.DataFrame, text: str) -> pl.Series:

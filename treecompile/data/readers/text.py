@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import IO
 
-from treecompile.data.readers.spellings import count
+from treecompile.data.readers.byte_patterns import count
 from treecompile.util.charset import detect
 from treecompile.util.errors import InputError
 

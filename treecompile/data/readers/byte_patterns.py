@@ -1,7 +1,4 @@
-"""Find the cells in a block of delimited text whose spelling tells more than their number does.
-
-polars parses `007`, `2.10` and a lone space without a word, so their columns must reach us as text.
-"""
+"""Find what polars would misread in a block of delimited text, several times as fast as `re` could."""
 
 from collections.abc import Callable, Iterator
 
@@ -9,10 +6,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 Letters = NDArray[np.uint8]  # whole lines, after the end of the line before
-Spelling = Callable[[Letters, int], NDArray[np.bool_]]  # by the separator: whether each place has it
+Pattern = Callable[[Letters, int], NDArray[np.bool_]]  # by the separator: whether each place has it
 
-_LF, _TAB, _SPACE, _QUOTE, _POINT, _ZERO = b'\n\t ".0'
+_CR, _LF, _TAB, _SPACE, _QUOTE, _POINT, _ZERO = b'\r\n\t ".0'
 _CACHED_BYTES = 1 << 20
+
+
+def bare_return(letters: Letters, separator: int) -> NDArray[np.bool_]:
+    """A line that ends in CR alone."""
+    return np.append((letters[1:-1] == _CR) & (letters[2:] != _LF), letters[-1] == _CR)
+
+
+def padded_quote(letters: Letters, separator: int) -> NDArray[np.bool_]:
+    """A space between a separator and a quote, which polars takes for text."""
+    starts_cell = (letters[:-2] == separator) | (letters[:-2] == _LF)
+    return np.asarray(starts_cell & (letters[1:-1] == _SPACE) & (letters[2:] == _QUOTE))
 
 
 def leading_zero(letters: Letters, separator: int) -> NDArray[np.bool_]:
@@ -27,18 +35,22 @@ def padded_tenths(letters: Letters, separator: int) -> NDArray[np.bool_]:
     return np.asarray((letters[1:-3] == _POINT) & (letters[2:-2] != _ZERO) & ends_in_zero)
 
 
-def final_blank(letters: Letters, separator: int) -> NDArray[np.bool_]:
+def only_blanks(letters: Letters, separator: int) -> NDArray[np.bool_]:
     """As in a cell of spaces, for which loaders store a whole column as text."""
     is_edge, own = (letters <= _QUOTE) | (letters == separator), letters[1:-1]
     is_blank = ((own == _SPACE) | (own == _TAB)) & (own != separator)
     return np.asarray(is_edge[:-2] & is_blank & is_edge[2:])
 
 
-def columns_with(spelling: Spelling, block: bytes, separator: int, fields: int) -> set[int]:
+def has(pattern: Pattern, block: bytes, separator: int) -> bool:
+    return any(pattern(letters, separator).any() for letters in _cached_parts(block))
+
+
+def columns_with(pattern: Pattern, block: bytes, separator: int, fields: int) -> set[int]:
     """They may be any, where a line has other than the usual number of separators."""
     columns = set[int]()
     for letters in _cached_parts(block):
-        if (found := spelling(letters, separator)).any():
+        if (found := pattern(letters, separator)).any():
             ends = np.flatnonzero((letters[1:] == separator) | (letters[1:] == _LF))
             if not np.array_equal(ends[fields - 1 :: fields], np.flatnonzero(letters[1:] == _LF)):
                 return set(range(fields))
@@ -49,7 +61,6 @@ def columns_with(spelling: Spelling, block: bytes, separator: int, fields: int) 
 
 
 def count(block: bytes, byte: int) -> int:
-    """Several times as fast as `bytes.count`, and without the interpreter's lock."""
     return sum(int(np.count_nonzero(letters[1:] == byte)) for letters in _cached_parts(block))
 
 

@@ -30,23 +30,28 @@ class CodedTree:
         return len(self.nodes) - int(np.count_nonzero(self.splits))
 
     @cached_property
+    def _by_class(self) -> Array:
+        """NumPy reduces long rows ten times as fast as short ones."""
+        return self.counts.T.copy()
+
+    @cached_property
     def weights(self) -> Array:
-        return np.asarray(self.counts.sum(axis=1))
+        return np.asarray(self._by_class.sum(axis=0))
 
     @cached_property
     def errors(self) -> Array:
         """Each node's errors, were it a leaf."""
-        return np.asarray(self.weights - self.counts.max(axis=1))
+        return np.asarray(self.weights - self._by_class.max(axis=0))
 
     @cached_property
     def entropy(self) -> Array:
         """Each node's entropy in nats, times its weight."""
-        return entropy(self.counts)
+        return entropy(self._by_class.T)
 
     @property
     def unknowns(self) -> Array:
         """How many figures each node, were it a leaf, would take from its rows."""
-        return np.asarray((self.counts > 0).sum(axis=1) - 1)
+        return np.asarray((self._by_class > 0).sum(axis=0) - 1)
 
     @cached_property
     def parents(self) -> Array:
@@ -75,7 +80,7 @@ class CodedTree:
     def below(self, index: int) -> "CodedTree":
         """The subtree of a node, among nodes that it does not reach."""
         order = np.append(index, np.arange(1, len(self.nodes)))
-        return replace(self, nodes=self.nodes[order], counts=self.counts[order])
+        return replace(self, nodes=self.nodes.take(order), counts=self.counts.take(order, axis=0))
 
     def grafted(self, subtrees: Mapping[int, "CodedTree"]) -> "CodedTree":
         """This tree with each of some leaves replaced by a tree of its own."""

@@ -350,8 +350,8 @@ class Grower:
     def tidied(self, tree: CodedTree) -> CodedTree:
         """The tree without the nodes that cannot be reached."""
         order = pruning.reachable(tree.nodes)
-        nodes, new_index = tree.nodes[order], np.zeros(len(tree.nodes), np.int64)
+        nodes, new_index = tree.nodes.take(order), np.zeros(len(tree.nodes), np.int64)
         new_index[order] = np.arange(len(order))
         splits = nodes["column"] != LEAF
         nodes["child"][splits] = new_index[nodes["child"][splits]]
-        return replace(tree, nodes=nodes, counts=tree.counts[order])
+        return replace(tree, nodes=nodes, counts=tree.counts.take(order, axis=0))

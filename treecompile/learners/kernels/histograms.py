@@ -49,10 +49,10 @@ def count(coded: CodedTable, frame: Frame, rows: Array, weights: Array, table: A
 
 @kernel
 def fetch(coded: CodedTable, column: int, rows: Array, cells: Array) -> None:
-    """Copy each row's class (high half) and code (low half), so that later steps need not seek the row."""
-    codes, last = coded.codes, len(coded.starts) - 1
+    """Copy each row's code, so that later steps need not seek the row."""
+    codes = coded.codes[:, column]
     for i in range(len(rows)):
-        cells[i] = np.uint32(codes[rows[i], last]) << 16 | codes[rows[i], np.uint64(column)]
+        cells[i] = codes[rows[i]]
 
 
 @kernel

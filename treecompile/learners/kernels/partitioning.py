@@ -50,7 +50,7 @@ def new_sorter(coded: CodedTable, rows: int) -> Sorter:
     for column in range(len(coded.starts) - 1):
         widest = max(widest, coded.starts[column + 1] - coded.starts[column] + 1)
     return Sorter(
-        np.empty(rows, np.uint32),
+        np.empty(rows, np.uint16),
         np.empty(rows, np.uint16),
         np.empty(widest, np.uint32),
         np.empty(widest, np.int64),
@@ -92,7 +92,7 @@ def mark_branches(
     cells, taken, branch_of = sorter.cells, sorter.taken, sorter.branch_of
     threshold, address = _mark_codes(coded, node, routes, missing, branch_of), coded.addresses[node["column"]]
     for i in range(len(rows)):
-        branch = branch_of[np.uint64(cells[i] & 0xFFFF)]
+        branch = branch_of[cells[i]]
         taken[i] = double_at(address + 8 * np.int64(rows[i])) > threshold if branch == _BY_NUMBER else branch
 
 
@@ -121,9 +121,9 @@ def count_branches(
             continue
         fetch_once(coded, column, rows, work)
         for i in range(len(rows)):
-            if work.cells[i] & 0xFFFF == code:
+            if work.cells[i] == code:
                 is_above = double_at(coded.addresses[column] + 8 * np.int64(rows[i])) > threshold
-                counts[int(is_above), work.cells[i] >> 16] += weights[i]
+                counts[int(is_above), coded.codes[rows[i], -1]] += weights[i]
 
 
 @entry

@@ -130,7 +130,7 @@ def refine(
     lower, upper, size = bins[0], bins[-1], 0
     least, most = lower - start, upper - start
     for i in range(len(rows)):
-        size += int(least <= fetched[i] & 0xFFFF) & int(fetched[i] & 0xFFFF <= most)
+        size += int(least <= fetched[i]) & int(fetched[i] <= most)
     inside, order, spare = (
         np.empty(size + 1, np.uint32),
         np.empty(size, np.uint32),
@@ -139,7 +139,7 @@ def refine(
     numbers, taken = np.empty(size, np.float64), 0
     for i in range(len(rows)):
         inside[np.uint64(taken)] = i
-        taken += int(least <= fetched[i] & 0xFFFF) & int(fetched[i] & 0xFFFF <= most)
+        taken += int(least <= fetched[i]) & int(fetched[i] <= most)
     for i in range(size):
         numbers[i] = double_at(coded.addresses[column] + 8 * np.int64(rows[inside[i]]))
     sort_by(numbers, order, spare, size)
@@ -159,7 +159,7 @@ def refine(
             part = upper_part(scan.frame, coded.amounts[rows[inside[at]]], weight)
             fine[last, 1] += part
             weight -= part
-        fine[last, fetched[inside[at]] >> 16] += weight
+        fine[last, coded.codes[rows[inside[at]], -1]] += weight
     slots = work.slots[work.firsts[column] : work.firsts[column + 1]]
     for slot in slots:
         if slot < lower or slot > upper:

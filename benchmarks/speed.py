@@ -16,13 +16,14 @@ import tempfile
 import time
 import venv
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 import peers
 import polars as pl
-from tables import SHAPES, standard_table
+from tables import SHAPES, standard_table, wide
 
 import treecompile
 
@@ -232,8 +233,10 @@ def scaling(folder, rows, runs):
 
 
 def shapes(folder, rows, runs):
-    for name, make in SHAPES.items():
-        frame = make(rows // 5)
+    for (size, target), (name, make) in product(((rows // 5, 1), (rows, 1.5)), SHAPES.items()):
+        if make is wide and size == rows:  # that would take minutes
+            continue
+        frame = make(size)
         frame.write_csv(path := folder / "shape.csv")
         keep = ["--keep", "code"] if "code" in frame.columns else []
         ours, theirs = race(
@@ -241,7 +244,7 @@ def shapes(folder, rows, runs):
             process(*COMMAND, path, *keep, "--to", "sql"),
             process(sys.executable, HERE / "peers.py", "lightgbm", path),
         )
-        report(f"{name}, {len(frame):,} rows", ours, "polars, LightGBM", theirs, 1)
+        report(f"{name}, {len(frame):,} rows", ours, "polars, LightGBM", theirs, target)
 
 
 def write_large_tree(folder, rows):

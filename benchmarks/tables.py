@@ -87,6 +87,41 @@ def questionnaire(rows: int) -> pl.DataFrame:
     return pl.DataFrame({f"q{i}": column for i, column in enumerate(answers)} | {"label": label})
 
 
+def flags(rows: int) -> pl.DataFrame:
+    rng = np.random.default_rng(0)
+    has = (rng.random((60, rows)) < 0.4 * rng.random((60, 1))).astype(np.int8)
+    score = 3.0 * has[0] * has[1] + 2 * has[2] - 2 * has[3] + has[4] + rng.logistic(size=rows)
+    label = np.where(score > 0.5, "yes", "no")
+    return pl.DataFrame({f"has{i}": column for i, column in enumerate(has)} | {"label": label})
+
+
+def claims(rows: int) -> pl.DataFrame:
+    """A narrow table as a business keeps one: amounts, a date, places with a comma, and a rare event."""
+    rng = np.random.default_rng(0)
+    amount, age = np.exp(rng.normal(7, 1.2, rows)).round(2), rng.integers(18, 90, rows)
+    kind, earlier = rng.integers(0, 6, rows), rng.poisson(0.4, rows)
+    score = np.log(amount) + 1.5 * earlier + 2 * (kind == 3) * (age < 30) + rng.logistic(size=rows)
+    return pl.DataFrame(
+        {
+            "filed": pl.Series(rng.integers(19_000, 20_500, rows)).cast(pl.Date),
+            "amount": amount,
+            "age": age,
+            "kind": np.array(["theft", "fire", "water damage", "glass", "storm", "other"])[kind],
+            "office": pl.Series([f"Office {i}, north" for i in range(80)]).gather(rng.integers(0, 80, rows)),
+            "earlier": earlier,
+            "label": np.where(score > 11.5, "yes", "no"),
+        }
+    )
+
+
+def grades(rows: int) -> pl.DataFrame:
+    """25 correlated scores with one decimal, and four classes."""
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((25, rows)) + rng.standard_normal(rows)
+    label = np.array(list("DCBA"))[np.digitize(x[:3].mean(axis=0) + rng.normal(0, 0.4, rows), [-1, 0, 1])]
+    return pl.DataFrame({f"s{i}": (60 + 9 * own).round(1) for i, own in enumerate(x)} | {"label": label})
+
+
 SHAPES = {
     "40 measurements": measurements,
     "30 answers": questionnaire,
@@ -96,4 +131,7 @@ SHAPES = {
     "all text": all_text,
     "half missing": half_missing,
     "sorted and constant": sorted_and_constant,
+    "60 flags": flags,
+    "claims": claims,
+    "grades": grades,
 }

@@ -29,7 +29,6 @@ from treecompile.targets import TARGETS, binary_extensions, find_target, resolve
 from treecompile.util.errors import CheckError, InputError
 from treecompile.util.files import replacing
 from treecompile.util.text import enumerated
-from treecompile.util.threads import in_parallel
 from treecompile.util.urls import refuse_url
 
 if TYPE_CHECKING:
@@ -179,14 +178,19 @@ class Compilable:
         targets = named or (usual if usual and db is None else ["sql"])
         source = None if data is None else source_from(data, keywords)
         live, probes = _live(db, keywords), Probes()
-        options = {to: self._options(to, keywords, data, live) for to in targets}
-
-        def verified(to: str) -> "Verdict":
-            rows, table = source.rows(self.tree) if source else (), live.opened if live else None
-            return verify(self.tree, to, options[to], rows=rows, url=db, table=table, probes=probes)
-
-        # While an engine runs one artifact, Python goes on with the next. A source has one reader at a time.
-        return list(in_parallel(verified, targets, large=len(targets) > 1 and source is None))
+        return [
+            verify(
+                self.tree,
+                to,
+                self._options(to, keywords, data, live),
+                rows=rows,
+                url=db,
+                table=live.opened if live else None,
+                probes=probes,
+            )
+            for to in targets
+            for rows in [source.rows(self.tree) if source else ()]
+        ]
 
     @takes(COMPILING | OPENING)
     def verify_script(

@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from typing import TypeVar
 
@@ -46,7 +47,8 @@ def in_parallel(
     from concurrent.futures import ThreadPoolExecutor
 
     items, threads = list(items), thread_count()
-    pool = ThreadPoolExecutor(threads, "", setattr, (_thread, "has_busy_peers", len(items) > 2 * threads))
+    mark = partial(setattr, _thread, "has_busy_peers", len(items) > 2 * threads)
+    pool = ThreadPoolExecutor(threads, initializer=mark)
     try:
         yield from pool.map(work, items)
     finally:  # after Ctrl-C or a fault, the caller does not wait for the rest
@@ -69,7 +71,10 @@ def ahead(items: Iterator[Item]) -> Iterator[Item]:
 
 @contextmanager
 def importing(modules: Iterable[str]) -> Iterator[None]:
-    """Import these on another thread, while this one waits for polars or a kernel."""
+    """Import these on another thread, while this one waits for polars or a kernel.
+
+    The two must not start on the same package, since Python may then find their locks in a deadlock.
+    """
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(1) as pool:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import islice, takewhile
-from threading import Lock
 from typing import TypeVar
 
 from treecompile.model import (
@@ -67,16 +66,14 @@ class Probes:
 
     def __init__(self) -> None:
         self._made: dict[object, Rows] = {}
-        self._lock = Lock()
 
     def rows(self, ruleset: RuleSet, options: CompileOptions, added: AddedLiterals | None = None) -> Rows:
         answers = ruleset.answers(options.outputs[0], options.class_)
         literals = [added.values(column) for column in ruleset.columns] if added and added.is_edited else None
         key = tuple(answers.values()), options.unknown, repr(literals)
-        with self._lock:
-            if key not in self._made:
-                rows = probe_rows(ruleset, options, added=added)
-                self._made[key] = Rows.of([*rows, *without_a_column(rows)])
+        if key not in self._made:
+            rows = probe_rows(ruleset, options, added=added)
+            self._made[key] = Rows.of([*rows, *without_a_column(rows)])
         return self._made[key]
 
 

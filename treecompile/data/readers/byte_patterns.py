@@ -54,9 +54,8 @@ def columns_with(pattern: Pattern, block: bytes, separator: int, fields: int) ->
             ends = np.flatnonzero((letters[1:] == separator) | (letters[1:] == _LF))
             if not np.array_equal(ends[fields - 1 :: fields], np.flatnonzero(letters[1:] == _LF)):
                 return set(range(fields))
-            columns.update(
-                np.flatnonzero(np.bincount(ends.searchsorted(found.nonzero()[0]) % fields)).tolist()
-            )
+            hits = np.bincount(ends.searchsorted(np.flatnonzero(found)) % fields)
+            columns.update(np.flatnonzero(hits).tolist())
     return columns
 
 

@@ -136,10 +136,9 @@ class Parser:
         """A column stays text from its first block with a cell whose spelling tells more than its number."""
 
         def spelt(pattern: patterns.Pattern, doubted: Collection[int]) -> set[int]:
-            doubted = self.numbers.keys() & doubted
-            return doubted and doubted & patterns.columns_with(
-                pattern, block, ord(self.separator), self.fields
-            )
+            if not (parsed := self.numbers.keys() & doubted):
+                return set()
+            return parsed & patterns.columns_with(pattern, block, ord(self.separator), self.fields)
 
         has_blanks = any(blank in block for blank in {b" ", b"\t"} - {self.separator.encode()})
         whole = {at for at, dtype in self.numbers.items() if dtype == pl.Int64}

@@ -104,11 +104,10 @@ class Delimited(TableReader):
         for at, (name, cells) in enumerate(zip(self.names, zip(*rows, strict=False), strict=False)):
             if name not in names or not (present := list(filter(None, cells))):
                 continue
+            texts = pl.Series(present)
             if all(map(is_plain_integer, present)):
                 numbers[at] = pl.Int64
-            elif all(map(_LIKE_A_DOUBLE.fullmatch, present)) and shows_decimal_point(
-                texts := pl.Series(present)
-            ):
+            elif all(map(_LIKE_A_DOUBLE.fullmatch, present)) and shows_decimal_point(texts):
                 numbers[at] = pl.Float64
                 if may_be_versions(texts):
                     versions.add(at)

@@ -5,23 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treecompile.learners.kernels import (
-    GINI,
-    GRAIN,
-    SQUARES,
-    Array,
-    CodedTable,
-    Growth,
-    Work,
-)
-from treecompile.learners.kernels.histograms import (
-    from_terms,
-    impurity,
-    log_of,
-    term,
-    weight_of,
-    x_log_x,
-)
+from treecompile.learners.kernels import GINI, GRAIN, SQUARES, Array, CodedTable, Growth, Work
+from treecompile.learners.kernels.histograms import from_terms, impurity, log_of, term, weight_of, x_log_x
 from treecompile.learners.kernels.runtime import allocating_kernel, kernel
 from treecompile.learners.kernels.statistics import Frame
 

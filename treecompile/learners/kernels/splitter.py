@@ -4,17 +4,8 @@ import math
 
 import numpy as np
 
-from treecompile.learners.kernels import (
-    GAIN_RATIO,
-    LEAF,
-    Array,
-    CodedTable,
-    Growth,
-    Work,
-)
-from treecompile.learners.kernels.histograms import (
-    fetch_once,
-)
+from treecompile.learners.kernels import GAIN_RATIO, LEAF, Array, CodedTable, Growth, Work
+from treecompile.learners.kernels.histograms import fetch_once
 from treecompile.learners.kernels.runtime import allocating_kernel, double_at, fill, kernel, sort_by
 from treecompile.learners.kernels.scanning import Scan, scan_each_value, scan_ordered
 from treecompile.learners.kernels.statistics import upper_part

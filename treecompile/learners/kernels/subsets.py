@@ -5,14 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from treecompile.learners.kernels import (
-    Array,
-    Growth,
-    Work,
-)
-from treecompile.learners.kernels.histograms import (
-    x_log_x,
-)
+from treecompile.learners.kernels import Array, Growth, Work
+from treecompile.learners.kernels.histograms import x_log_x
 from treecompile.learners.kernels.runtime import fill, kernel, sort_by
 from treecompile.learners.kernels.scanning import Scan, best_prefix, set_total
 

@@ -39,8 +39,6 @@ if TYPE_CHECKING:
     from treecompile.engines.relation import Dataset
 
 CHECKED_ROWS = 10_000  # `verify` takes them all
-_AFTER_READING = ("treecompile.learners.compact", "llvmlite.binding")
-_AFTER_LEARNING = ("treecompile.emit.jinja", "treecompile.audit.findings")
 
 _log = logging.getLogger(__name__)
 
@@ -126,7 +124,7 @@ class Source(ABC):
         from treecompile.learners import learn_ruleset
 
         table, _ = self.sample()
-        with importing(_AFTER_LEARNING):
+        with importing("jinja2"):
             return learn_ruleset(table, settings), table
 
     def score(self, ruleset: RuleSet, deciding: DecideOptions) -> "ModelScores":
@@ -215,7 +213,7 @@ class MemorySource(Source):
     def sample(self) -> tuple["Table", None]:
         from treecompile.data.read import read_table
 
-        with importing(_AFTER_READING):
+        with importing("treecompile.learners.compact", "llvmlite.binding"):
             return read_table(self._rereadable(), self.reading), None
 
     def reader(self, columns: Sequence[Column], whole: bool = False) -> AbstractContextManager["TableReader"]:

@@ -70,7 +70,7 @@ def ahead(items: Iterator[Item]) -> Iterator[Item]:
 
 
 @contextmanager
-def importing(modules: Iterable[str]) -> Iterator[None]:
+def importing(*modules: str) -> Iterator[None]:
     """Import these on another thread, while this one waits for polars or a kernel.
 
     The two must not start on the same package, since Python may then find their locks in a deadlock.

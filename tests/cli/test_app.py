@@ -23,10 +23,12 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and termina
 
 
 def imports_of(*arguments):
+    """With their packages, since Python does not list one that `import_module` loads, but only its parts."""
     process = subprocess.run(
         [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments], capture_output=True, check=True
     )
-    return {line.rpartition("|")[2].strip() for line in process.stderr.decode().splitlines()}
+    modules = {line.rpartition("|")[2].strip() for line in process.stderr.decode().splitlines()}
+    return modules | {module.partition(".")[0] for module in modules}
 
 
 def on_terminal(program, **environment):

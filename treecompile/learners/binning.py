@@ -15,7 +15,7 @@ from treecompile.model import Column, Kind
 
 MOST_CODES = 65_000  # codes have 16 bits
 _LARGE_CELLS = 200_000  # from here on, threads repay their start
-_BLOCK = 1 << 15
+_BLOCK = 30_000  # rows. At a power of two, the columns of a block would evict each other from the cache
 _COARSE_BINS, _COARSE_CATEGORIES = 32, 255
 
 _log = logging.getLogger(__name__)

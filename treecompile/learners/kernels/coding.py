@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from treecompile.learners.kernels import MISSING, Array, Float64s, UInt16s
+from treecompile.learners.kernels import Array, Float64s, UInt16s
 from treecompile.learners.kernels.runtime import bucket_of, entry, kernel
 
 _SEARCHES = 256  # in one block
@@ -35,7 +35,7 @@ def assign_bins(numbers: Float64s, highs: Float64s, codes: UInt16s) -> None:
                 places[i] += step * (highs[np.uint64(min(places[i] + step - 1, last))] < block[i])
             step //= 2
         for i in range(len(block)):
-            out[i] = places[i] + 1 if block[i] == block[i] else MISSING
+            out[i] = places[i] + (block[i] == block[i])  # NaN stays at 0, the code for missing
 
 
 @kernel

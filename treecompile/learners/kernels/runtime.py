@@ -132,7 +132,7 @@ def sort_by(keys: Array, order: Array, spare: Array, size: int) -> None:
 @kernel
 def bucket_of(place: float, buckets: int) -> Index:
     """It never falls as the place rises. Infinite numbers may give a place of NaN."""
-    return np.uint64(min(place, buckets - 1.0) if place > 0 else 0.0)
+    return np.uint64(np.int64(np.fmin(np.fmax(place, 0.0), buckets - 1.0)))
 
 
 @kernel

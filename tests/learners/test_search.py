@@ -140,6 +140,15 @@ def test_trees_that_share_their_roots_counts_are_as_those_that_do_not():
     assert root.sum() == 3000 * len(grower.features)
 
 
+@pytest.mark.parametrize("multiway", [False, True])
+def test_a_tree_that_threads_count_and_grow_is_as_one_thread_gives(multiway):
+    grower = Grower(table_of(mixed_columns(2, 70_000)), LearnOptions())
+    growth = Growth(max_depth=4, multiway=multiway)
+    together, alone = grower.grow_whole(growth), grower.grow(growth, grower.rows)[0]
+    assert sorted(together.counts.tolist()) == sorted(alone.counts.tolist())
+    assert together.leaves > 8
+
+
 def test_the_pruning_path_has_each_penaltys_cheapest_pruning():
     grower = Grower(table_of(mixed_columns(0, 2000)), LearnOptions())
     tree, penalties = grower.grow(cart.GROWTH, grower.rows)[0], 0.25 * 2.0 ** np.arange(14)

@@ -30,7 +30,7 @@ from treecompile.learners.kernels.runtime import run_all
 from treecompile.learners.weights import as_rows
 from treecompile.model.routing import parted
 from treecompile.options import LearnOptions
-from treecompile.util.threads import Item, Result
+from treecompile.util.threads import Item, Result, thread_count
 
 # Up to this many rows, every number gets its own code. Above, or in a `coarse` grower, numbers share
 # bins and cuts are refined.
@@ -40,6 +40,7 @@ _COPIES_SOUGHT_IN = 16_000  # rows of a large table
 _MOST_COUNTS = 1 << 24  # slots times classes
 _COARSE_COUNTS = 1 << 21  # of one column's categories, which each trial of a search has to clear
 _THREADED_CELLS = 20_000
+_THREADED_COUNTS = 1 << 20  # each thread needs a table of its own
 _MOST_TASKS = 256
 FEWEST_TO_VALIDATE = 30  # with fewer rows, those held back cannot tell one pruning from another
 _MANY_COPIES = 0.75  # with a smaller share of distinct records, rows overstate the evidence enough to matter
@@ -268,17 +269,30 @@ class Grower:
         kind, counted = RegressionTree if self.regresses else CodedTree, whole_rows and self._weights is None
         return kind(nodes, counts.reshape(len(nodes), -1), routes, counted)
 
-    def grow_whole(self, growth: Growth, rows: Array | None = None) -> CodedTree:
-        """A greedy tree, by default of all the rows. The branches of a large one are grown side by side."""
-        rows = self.rows if rows is None else rows
-        if len(rows) > LARGE_ROWS and growth.max_depth > 1 and growth.min_fragment == np.inf:
-            top, _ = self.grow(growth._replace(max_depth=1), rows)
+    def grow_whole(self, growth: Growth) -> CodedTree:
+        """A greedy tree of all the rows. The branches of a large one are grown side by side."""
+        if len(self.rows) > LARGE_ROWS and growth.max_depth > 1 and growth.min_fragment == np.inf:
+            root = self._counted(self.rows)
+            top, _ = self.grow(growth._replace(max_depth=1), self.rows, root=root)
             if top.leaves <= _MOST_TASKS:
                 below = growth._replace(max_depth=growth.max_depth - 1, first=LEAF)
-                parts = self.divide(top, 0, rows)
-                subtrees = self.each("Growing", lambda part: self.grow(below, part)[0], parts.values())
-                return top.grafted(dict(zip(parts, subtrees, strict=True)))
-        return self.each("Growing", lambda whole: self.grow(growth, whole)[0], [rows])[0]
+                parts = self.divide(top, 0, self.rows)
+                roots = dict.fromkeys(parts, _UNSHARED)
+                if len(parts) == 2:
+                    smaller, larger = sorted(parts, key=lambda child: len(parts[child]))
+                    roots[smaller] = self._counted(parts[smaller])
+                    roots[larger] = root - roots[smaller]
+                grown = self.each("Growing", lambda at: self.grow(below, parts[at], root=roots[at])[0], parts)
+                return top.grafted(dict(zip(parts, grown, strict=True)))
+        return self.each("Growing", lambda rows: self.grow(growth, rows)[0], [self.rows])[0]
+
+    def _counted(self, rows: Array) -> Array:
+        """The rows' table of counts, by all threads at once. A regression's parts would not add up."""
+        if self.regresses or self.coded.starts[-1] * self.coded.classes > _THREADED_COUNTS:
+            return _UNSHARED
+        parts = np.array_split(rows, thread_count())
+        tables = self.each("Growing", lambda r: growing.tabulate(self.coded, r, self.weights_of(r)), parts)
+        return np.asarray(sum(tables))
 
     def grown_on(self, tree: CodedTree, growth: Growth) -> CodedTree:
         """The tree with its leaves grown further, greedily."""

@@ -166,6 +166,15 @@ def grow(
     return nodes[:node_count], counts[: node_count * wide], routes[:route_count], merits
 
 
+@entry
+def tabulate(coded: CodedTable, rows: UInt32s, weights: Float32s) -> Float64s:
+    """The table of counts of rows that have classes."""
+    table = np.empty(coded.starts[-1] * coded.classes, np.float64)
+    fill(table, 0, len(table), 0.0)
+    count(coded, Frame(0.0, 1.0, 1.0), rows, weights, table)
+    return table
+
+
 @allocating_kernel
 def _new_work(coded: CodedTable, cells: Array) -> Work:
     slots, columns, classes = coded.starts[-1], len(coded.starts) - 1, coded.classes

@@ -122,6 +122,29 @@ def grades(rows: int) -> pl.DataFrame:
     return pl.DataFrame({f"s{i}": (60 + 9 * own).round(1) for i, own in enumerate(x)} | {"label": label})
 
 
+def visits(rows: int) -> pl.DataFrame:
+    """Booleans, small counts, text with gaps, and three classes."""
+    rng = np.random.default_rng(0)
+    did, counts = rng.random((6, rows)) < 0.3, rng.poisson(3, (6, rows))
+    codes = rng.zipf(1.6, (5, rows)).clip(1, 40)
+    score = 2 * did[0] - did[1] + 0.5 * counts[0] + 1.5 * (codes[0] % 3 == 0) + rng.logistic(size=rows)
+    names = pl.Series([*(f"source {chr(97 + i % 26)}{i // 26}" for i in range(40)), None])
+    return pl.DataFrame(
+        {f"did{i}": own for i, own in enumerate(did)}
+        | {f"pages{i}": own for i, own in enumerate(counts)}
+        | {f"from{i}": names.gather(own) for i, own in enumerate(codes)}
+        | {"label": np.array(["left", "browsed", "bought"])[np.digitize(score, [1.5, 4])]}
+    )
+
+
+def sensors(rows: int) -> pl.DataFrame:
+    """16 whole numbers that drift from row to row."""
+    rng = np.random.default_rng(0)
+    x = np.sin(rng.normal(0, 0.02, (16, rows)).cumsum(axis=1)) + rng.normal(0, 0.1, (16, rows))
+    label = np.where(4 * x[0] * (x[1] > 0.3) - 2 * x[2] + rng.logistic(size=rows) > 0, "yes", "no")
+    return pl.DataFrame({f"s{i}": (20_000 * own).astype(int) for i, own in enumerate(x)} | {"label": label})
+
+
 SHAPES = {
     "40 measurements": measurements,
     "30 answers": questionnaire,
@@ -134,4 +157,6 @@ SHAPES = {
     "60 flags": flags,
     "claims": claims,
     "grades": grades,
+    "visits": visits,
+    "sensors": sensors,
 }

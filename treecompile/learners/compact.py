@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treecompile.data.table import Table
-from treecompile.learners import Sizes, amounts, sufficing
+from treecompile.learners import Sizes, amounts
 from treecompile.learners.causes import with_clean_causes
 from treecompile.learners.coded_tree import CodedTree
 from treecompile.learners.finish import finish
@@ -60,10 +60,6 @@ class Estimate(NamedTuple):
 
 
 def learn(table: Table, options: LearnOptions, sizes: Sizes) -> list[Tree]:
-    if sample := sufficing.promising_sample(table, options):
-        grower = Grower(sample, options, coarse=True)
-        if tree := _pruned_by_all_rows(grower, table):
-            return finish(grower, tree, sizes)
     grower = Grower(table, options, coarse=options.prune)
     tree = grower.rooted(GROWTH, _grow)
     if options.class_weight is not None and options.prune and options.objective == "label":
@@ -95,18 +91,6 @@ def _grow(grower: Grower) -> CodedTree:
         less = max(penalty - amounts.LUCK_SPARED * errors / grower.weight, penalty / 2)
         return taught_amounts(grower, tree, penalty, partial(_searched, penalty=less))
     return with_clean_causes(grower, tree, _costs(grower, penalty))
-
-
-def _pruned_by_all_rows(grower: Grower, table: Table) -> CodedTree | None:
-    """The tree of a sample, grown too far and cut back by the whole table. None if the sample falls short."""
-    penalty, _, at = _by_own_errors(grower)
-    own = at(penalty)
-    has_cause = with_clean_causes(grower, own, _costs(grower, penalty)) is not own
-    if has_cause or not sufficing.is_small_and_noisy(own):
-        return None
-    penalty, _, at = judged_by_itself(grower, sufficing.counted_on(table, grower, at(penalty / 4)))
-    tree = at(penalty)
-    return tree if sufficing.bears_out(tree, own) else None
 
 
 def _with_paying_segments(grower: Grower, tree: CodedTree) -> CodedTree:

@@ -85,7 +85,7 @@ def _monotony(tree: Tree, weights: Array, options: LearnOptions) -> Monotony:
     return for_classes(options.monotone or {}, event, factors, options.objective == "probability")
 
 
-def bare_tree(grower: Grower, grown: CodedTree, options: LearnOptions, multiway: bool = False) -> Tree:
+def _bare_tree(grower: Grower, grown: CodedTree, options: LearnOptions, multiway: bool = False) -> Tree:
     """The same nodes, with conditions for codes. Its rules have no tests, labels or counts yet."""
     table, features = grower.table, grower.features
     nodes: list[Node] = []
@@ -103,7 +103,7 @@ def bare_tree(grower: Grower, grown: CodedTree, options: LearnOptions, multiway:
 
 def _decoded(grower: Grower, grown: CodedTree, options: LearnOptions, multiway: bool) -> Tree:
     """The counts are those of the printed tests."""
-    tree, table = bare_tree(grower, grown, options, multiway), grower.table
+    tree, table = _bare_tree(grower, grown, options, multiway), grower.table
     if grower.regresses:
         return with_values(measured(tree, table), options)
     if grown.counted:

@@ -15,7 +15,6 @@ from treecompile.model import Column, Kind
 _BLOCK = 1 << 16  # small enough to stay in the processor's cache
 _MARK_SHIFT = np.uint64(44)
 _CHANCE_COPIES = 0.25  # a row that is expected to have this many copies may well have some by chance
-_DISTINCT = 0.9  # of the rows of a fair sample
 _KEY_ROWS = 5  # with so many rows to a category, a column names kinds of case, and not single records
 
 
@@ -44,14 +43,6 @@ def _keys(table: Table, columns_only: bool = False) -> Array:
     starts = range(0, len(table), _BLOCK)
     run_all("Shuffling", hash_block, starts, large=len(starts) > 1)
     return keys
-
-
-def fair_sample(table: Table, size: int) -> Table | None:
-    """About so many rows. None if many are copies, since a row and its copies are drawn together."""
-    keys = _keys(table, columns_only=True)
-    rows = np.flatnonzero(keys < np.uint64(int(keys.max()) * size // len(table)))
-    drawn = np.sort(keys[rows])
-    return table.take(rows) if np.count_nonzero(drawn[1:] != drawn[:-1]) >= _DISTINCT * size else None
 
 
 def row_hashes(codes: Array) -> Array:

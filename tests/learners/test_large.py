@@ -11,6 +11,7 @@ import treecompile
 from tests.learners.helpers import accuracy, depth, learned, table_of
 from treecompile.learners import learn_ruleset
 from treecompile.learners.grower import LARGE_ROWS
+from treecompile.model.routing import route
 from treecompile.options import LearnOptions
 
 LARGE = LARGE_ROWS + 1000
@@ -132,3 +133,17 @@ def test_copies_of_noise_are_no_evidence():
     rng = np.random.default_rng(0)
     records = {name: rng.random(LARGE // 10) for name in "abcd"} | {"y": rng.random(LARGE // 10) < 0.5}
     assert len(learned({name: np.tile(cells, 10) for name, cells in records.items()}).rules) <= 2
+
+
+@pytest.mark.parametrize("noise_share", [0.1, 0])
+def test_a_large_table_has_true_counts_and_one_tree_in_any_order(noise_share):
+    rng = np.random.default_rng(0)
+    x, z, luck = rng.random((3, 210_000))
+    table = table_of({"x": x, "z": z, "y": ((x > 0.31415) & (z > 0.4)) ^ (luck < noise_share)})
+    tree = learn_ruleset(table, LearnOptions())
+    assert len(tree.rules) == 3
+    reached = route(tree, table.values, len(table))
+    counts = np.bincount(2 * reached + table.labels, minlength=6).reshape(-1, 2)
+    assert [list(rule.counts) for rule in tree.rules] == counts.tolist()
+    assert accuracy(tree, table) >= 1 - 1.02 * noise_share
+    assert learn_ruleset(table.take(rng.permutation(len(table))), LearnOptions()) == tree
